@@ -1,0 +1,1 @@
+"""Mark a loop, build it, and learn how many cycles it takes on any CPU and why."""

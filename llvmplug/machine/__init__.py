@@ -1,0 +1,1 @@
+"""Decoding, CPU models and the simulator. Internal: names here may change."""

@@ -1,0 +1,3 @@
+#include "bindings.h"
+
+PyMethodDef decoder_functions[] = {{NULL, NULL, 0, NULL}};

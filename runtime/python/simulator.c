@@ -1,0 +1,3 @@
+#include "bindings.h"
+
+PyMethodDef simulator_functions[] = {{NULL, NULL, 0, NULL}};

@@ -1,0 +1,1 @@
+"""Generators of the tables in llvmplug/machine/data. They need LLVM 22 and its headers."""

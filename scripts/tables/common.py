@@ -1,0 +1,37 @@
+"""Building the C++ probes that question LLVM, and writing their answers as tables."""
+
+import hashlib
+import subprocess
+import zlib
+from pathlib import Path
+
+from llvmplug.machine.tables import DATA_DIR, pack
+
+HERE = Path(__file__).parent
+BUILD_DIR = HERE.parents[1] / "build" / "tables"
+TRIPLES = {"x86_64": "x86_64-unknown-linux-gnu", "aarch64": "aarch64-unknown-linux-gnu"}
+
+
+def _llvm_config(*options: str) -> list[str]:
+    return subprocess.check_output(["llvm-config-22", *options], text=True).split()
+
+
+def build_probe(name: str) -> Path:
+    """Compile `name`.cpp of this folder against LLVM 22, unless that is already done."""
+    source = HERE / f"{name}.cpp"
+    inputs = b"".join(path.read_bytes() for path in [source, *sorted(HERE.glob("*.h"))])
+    program = BUILD_DIR / f"{name}-{hashlib.sha256(inputs).hexdigest()[:12]}"
+    if not program.exists():
+        BUILD_DIR.mkdir(parents=True, exist_ok=True)
+        flags = [flag.replace("-I/", "-isystem/") for flag in _llvm_config("--cxxflags")]
+        libraries = _llvm_config("--ldflags", "--libs")
+        command = ["c++", "-O1", "-Wall", "-Wextra", *flags, str(source), *libraries]
+        subprocess.run([*command, "-o", str(program)], check=True)
+    return program
+
+
+def write_table(arrays: dict[str, bytes], *path: str) -> None:
+    """Write a table under llvmplug/machine/data."""
+    target = Path(DATA_DIR, *path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(zlib.compress(pack(arrays), 9))
