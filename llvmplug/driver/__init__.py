@@ -1,0 +1,1 @@
+"""mca-cc: compiler arguments, the phases of a build, and source checks."""
