@@ -1,0 +1,73 @@
+"""The architectures that we analyse. Adding one starts with a record here."""
+
+import os
+from typing import NamedTuple
+
+from llvmplug.errors import McaError
+
+
+class Architecture(NamedTuple):
+    """What the rest of the project needs to know of an instruction set."""
+
+    name: str  # as in a triple; also names its folder of tables
+    title: str  # for people
+    aliases: tuple[str, ...]  # what uname and triples also call it
+    elf_machine: int  # e_machine
+    triple: str
+    alignment: int  # of every instruction, in bytes
+    longest_instruction: int  # bytes
+    stack_pointer: str  # LLVM's name
+    capstone_architecture: str  # names of capstone's constants, which is imported late
+    capstone_mode: str
+
+
+ARCHITECTURES = {
+    architecture.name: architecture
+    for architecture in (
+        Architecture(
+            name="x86_64",
+            title="x86-64",
+            aliases=("x86-64", "amd64", "x64"),
+            elf_machine=62,
+            triple="x86_64-unknown-linux-gnu",
+            alignment=1,
+            longest_instruction=15,
+            stack_pointer="RSP",
+            capstone_architecture="CS_ARCH_X86",
+            capstone_mode="CS_MODE_64",
+        ),
+        Architecture(
+            name="aarch64",
+            title="AArch64",
+            aliases=("arm64",),
+            elf_machine=183,
+            triple="aarch64-unknown-linux-gnu",
+            alignment=4,
+            longest_instruction=4,
+            stack_pointer="SP",
+            capstone_architecture="CS_ARCH_ARM64",
+            capstone_mode="CS_MODE_ARM",
+        ),
+    )
+}
+
+
+def find_architecture(name: str) -> Architecture:
+    """The architecture with this name or alias, in any case, or that of a whole triple."""
+    wanted = name.lower()
+    for architecture in ARCHITECTURES.values():
+        spellings = (architecture.name, *architecture.aliases)
+        if any(wanted == word or wanted.startswith(f"{word}-") for word in spellings):
+            return architecture
+    known = " and ".join(architecture.title for architecture in ARCHITECTURES.values())
+    raise McaError(f"the architecture {name!r} is not supported; only {known} are")
+
+
+def elf_architecture(e_machine: int) -> Architecture | None:
+    """The architecture of an ELF file, or None for a foreign one."""
+    return next((a for a in ARCHITECTURES.values() if a.elf_machine == e_machine), None)
+
+
+def host_architecture() -> Architecture:
+    """The architecture of this machine."""
+    return find_architecture(os.uname().machine)

@@ -1,0 +1,76 @@
+"""A decoded instruction. Registers go by LLVM's names ("RAX", "YMM1", "X0"); "" is none."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Flow(IntEnum):
+    """Where control goes next. The numbers are those of runtime/decode/decoder.h."""
+
+    NEXT = 0
+    JUMP = 1
+    BRANCH = 2  # conditional
+    INDIRECT_JUMP = 3
+    CALL = 4
+    INDIRECT_CALL = 5
+    RETURN = 6
+    TRAP = 7  # never continues: ud2, hlt, int3, brk, udf
+    SYSTEM = 8  # enters the kernel and continues
+    INVALID = 9  # only in a sweep: bytes that are no instruction
+
+
+@dataclass(frozen=True, slots=True)
+class Linear:
+    """base + index * scale + offset, from the widest registers' values before the instruction."""
+
+    base: str = ""
+    index: str = ""
+    scale: int = 0
+    offset: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """One access to data, implicit ones included. `lea`, `nop` and prefetches make none."""
+
+    address: Linear
+    size: int  # bytes; for SVE, at a vector length of 128 bits
+    loads: bool
+    stores: bool
+    segment: str = ""
+    pc_relative: bool = False  # then address.offset is the absolute address
+    opaque: bool = False  # gathers, scatters and the like: `address` names registers and no more
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """A general register whose new value is linear in the old values."""
+
+    target: str
+    value: Linear
+    pc_relative: bool = False  # then value.offset is the absolute address: lea of rip, adr, adrp
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    """One machine instruction, with LLVM's opcode and operands."""
+
+    architecture: str
+    address: int
+    code: bytes
+    opcode: int
+    name: str  # LLVM's name of the opcode: "VADDPSYrm"
+    operands: tuple[str | int, ...]  # in LLVM's order: registers' names and immediates
+    flow: Flow
+    target: int | None  # the absolute address of a direct jump, branch or call
+    accesses: tuple[Access, ...]
+    updates: tuple[Update, ...]
+    reads: tuple[str, ...]  # widest registers, implicit ones included: "RAX", "ZMM1", "EFLAGS"
+    writes: tuple[str, ...]
+    vector_bits: int  # the width of packed work; 0 for scalar work, even in a vector register
+    element_bits: int  # of a vector's lane or a floating-point scalar; 0 where it cannot be told
+
+    @property
+    def end(self) -> int:
+        """The address of the next instruction."""
+        return self.address + len(self.code)
