@@ -1,0 +1,20 @@
+"""The `LLVM-MCA-BEGIN` and `LLVM-MCA-END` comments that mark regions in assembly."""
+
+import re
+from dataclasses import dataclass
+
+_MARKER = re.compile(r"[ \t]*LLVM-MCA-(BEGIN|END)(.*)")
+
+
+@dataclass(frozen=True)
+class Marker:
+    """One such comment. The name is empty if it has none."""
+
+    begins: bool
+    name: str
+
+
+def parse_comment(comment: str) -> Marker | None:
+    """The marker in a comment's text, which is given without its `#`, `//` or `/* */`."""
+    match = _MARKER.match(comment)
+    return Marker(match[1] == "BEGIN", match[2].strip()) if match else None
