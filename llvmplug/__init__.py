@@ -1,1 +1,54 @@
 """Mark a loop, build it, and learn how many cycles it takes on any CPU and why."""
+
+# mca-cc imports this package on every compile, so it imports nothing until a name is used.
+
+__version__ = "0.1.0"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from llvmplug.analysis.results import (
+        Advice,
+        Bound,
+        Edge,
+        Execution,
+        Finding,
+        InstructionResult,
+        Prediction,
+        RegionResult,
+        Report,
+        Source,
+    )
+    from llvmplug.errors import LimitError, McaError
+
+__all__ = [
+    "Advice",
+    "Bound",
+    "Edge",
+    "Execution",
+    "Finding",
+    "InstructionResult",
+    "LimitError",
+    "McaError",
+    "Prediction",
+    "RegionResult",
+    "Report",
+    "Source",
+]
+
+# The module that defines each public name, but for the results.
+_HOMES = {
+    "LimitError": "errors",
+    "McaError": "errors",
+}
+
+if not TYPE_CHECKING:  # or type checkers would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = __import__(f"{__name__}.{_HOMES.get(name, 'analysis.results')}", fromlist=[name])
+        value = globals()[name] = getattr(home, name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

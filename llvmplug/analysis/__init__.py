@@ -1,0 +1,1 @@
+"""From regions to results. Internal: the public names are those of `llvmplug`."""

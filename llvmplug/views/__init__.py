@@ -1,0 +1,1 @@
+"""From results to text, JSON and HTML. Internal: names here may change."""
