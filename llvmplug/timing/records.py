@@ -1,0 +1,162 @@
+"""The record that one compiler invocation leaves for `mca timing`: the only code that knows it.
+
+A record is three lines: a header with the version and a checksum, a summary, and the timeline.
+A report on a whole build parses only the summaries. docs/timing.md gives the format.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+import zlib
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from . import clang, phases
+from .trace import Span, TraceTimingManager
+from .tree import Node
+
+VERSION = 1
+SUFFIX = ".mca-timing"
+_HEADER = re.compile(rb"mca-timing (\d{1,9}) ([0-9a-f]{8})\r?\n")
+_TABLES = ("phases", "headers", "templates", "passes")
+_MAX_MICROSECONDS = 1 << 62
+
+
+class Invocation(NamedTuple):
+    """What a command did. `kind` is "compile", "link" or "other"."""
+
+    kind: str
+    inputs: tuple[str, ...] = ()
+    output: str = ""
+    compiler: str = ""
+    status: int = 0
+    directory: str = ""
+
+
+class Record(NamedTuple):
+    """A record's summary, in microseconds. `start` counts from 1970; tables go from name to time."""
+
+    invocation: Invocation
+    start: int
+    wall: int
+    phases: dict[str, int]
+    headers: dict[str, int]
+    templates: dict[str, int]
+    passes: dict[str, int]
+
+
+class DamagedRecord(ValueError):
+    """A file that cannot be read as a record. The message says why."""
+
+
+def record_name() -> str:
+    """A file name that no other invocation will choose, even on another machine."""
+    return f"{time.time_ns() // 1000}-{os.urandom(6).hex()}{SUFFIX}"
+
+
+def encode_record(trace: TraceTimingManager, invocation: Invocation) -> bytes:
+    spans = list(trace.spans())
+    first = min((span.start for span in spans), default=0)
+    summary = {
+        **invocation._asdict(),
+        "start": round(trace.epoch * 1e6) + first,
+        "wall": max((span.start + span.length for span in spans), default=0) - first,
+        **_summarise(trace, invocation.directory),
+    }
+    threads: dict[int, int] = {}
+    timeline = [
+        [s.name, threads.setdefault(s.thread, len(threads)), s.start - first, s.length, s.detail]
+        for s in spans
+    ]
+    body = "".join(json.dumps(part, separators=(",", ":")) + "\n" for part in (summary, timeline))
+    return f"mca-timing {VERSION} {zlib.crc32(body.encode()):08x}\n{body}".encode()
+
+
+def decode_record(data: bytes) -> Record:
+    try:
+        fields = json.loads(_lines(data)[0])
+        invocation = Invocation(
+            _checked(fields["kind"], str),
+            tuple(_checked(path, str) for path in _checked(fields["inputs"], list)),
+            _checked(fields["output"], str),
+            _checked(fields["compiler"], str),
+            _checked(fields["status"], int),
+            _checked(fields["directory"], str),
+        )
+        start, wall, tables = fields["start"], fields["wall"], [fields[key] for key in _TABLES]
+        _check_times([start, wall])
+        for table in tables:
+            _check_times(list(table.values()))
+    except DamagedRecord:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise DamagedRecord("its summary is malformed") from None
+    return Record(invocation, start, wall, *tables)
+
+
+def decode_timeline(data: bytes) -> list[Span]:
+    """Spans from the record's `start`. Threads are numbered from 0."""
+    try:
+        spans = [Span(*entry[:5]) for entry in json.loads(_lines(data)[1])]
+        names, threads, starts, lengths, details = zip(*spans, strict=True) if spans else [()] * 5
+        _check_times([*threads, *starts, *lengths])
+        "".join(names + details)  # Raises unless all are strings.
+    except DamagedRecord:
+        raise
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise DamagedRecord("its timeline is malformed") from None
+    return spans
+
+
+def _lines(data: bytes) -> list[bytes]:
+    header = _HEADER.match(data)
+    if not header:
+        raise DamagedRecord("it is not a timing record" if data else "it is empty")
+    if int(header[1]) != VERSION:
+        raise DamagedRecord(f"its version is {int(header[1])}, and this release reads {VERSION}")
+    body = data[header.end() :]
+    if b"\r" in header[0]:
+        body = body.replace(b"\r\n", b"\n")
+    if zlib.crc32(body) != int(header[2], 16):
+        raise DamagedRecord("it is cut short or corrupt")
+    return body.split(b"\n", 2)
+
+
+def _checked(value: Any, kind: type) -> Any:
+    if type(value) is not kind:
+        raise TypeError
+    return value
+
+
+def _check_times(values: list[Any]) -> None:
+    if values and not (
+        type(sum(values)) is int and 0 <= min(values) <= max(values) < _MAX_MICROSECONDS
+    ):
+        raise ValueError
+
+
+def _summarise(trace: TraceTimingManager, directory: str) -> dict[str, dict[str, int]]:
+    """Headers and templates include those within them. A pass is a row directly under its phase."""
+    intervals = trace.intervals()
+    phase_of: dict[Node | None, Node | None] = {None: None}
+    for node in trace.timers():
+        phase_of[node] = phase_of[node.parent] or (node if node.name in phases.ALL else None)
+    tables: dict[str, defaultdict[str, float]] = {key: defaultdict(float) for key in _TABLES}
+    for node, interval in intervals:
+        phase = phase_of[node]
+        if phase is node:
+            tables["phases"][node.name] += interval.wall
+        elif node.name == clang.HEADER and interval.detail:
+            path = os.path.normpath(os.path.join(directory, interval.detail))
+            tables["headers"][path] += interval.wall
+        elif node.name in clang.TEMPLATES and interval.detail:
+            tables["templates"][interval.detail] += interval.wall
+        elif phase and node.parent is phase and phase.name != phases.FRONTEND:
+            tables["passes"][node.name] += interval.wall
+    return {
+        key: {name: round(seconds * 1e6) for name, seconds in table.items()}
+        for key, table in tables.items()
+    }
