@@ -17,6 +17,7 @@ class Architecture(NamedTuple):
     alignment: int  # of every instruction, in bytes
     longest_instruction: int  # bytes
     stack_pointer: str  # LLVM's name
+    has_two_syntaxes: bool  # AT&T's and Intel's
     capstone_architecture: str  # names of capstone's constants, which is imported late
     capstone_mode: str
 
@@ -33,6 +34,7 @@ ARCHITECTURES = {
             alignment=1,
             longest_instruction=15,
             stack_pointer="RSP",
+            has_two_syntaxes=True,
             capstone_architecture="CS_ARCH_X86",
             capstone_mode="CS_MODE_64",
         ),
@@ -45,6 +47,7 @@ ARCHITECTURES = {
             alignment=4,
             longest_instruction=4,
             stack_pointer="SP",
+            has_two_syntaxes=False,
             capstone_architecture="CS_ARCH_ARM64",
             capstone_mode="CS_MODE_ARM",
         ),

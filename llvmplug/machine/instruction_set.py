@@ -10,9 +10,15 @@ from llvmplug.machine.tables import Table
 
 
 @cache
+def decoder_table(architecture: str) -> Table:
+    """What the C decoder reads."""
+    return Table(architecture, "decoder.bin")
+
+
+@cache
 def decoder_handle(architecture: str) -> object:
     """The C decoder, which the bindings unwrap with `decoder_of`."""
-    return _core.open_decoder(Table(architecture, "decoder.bin").blob)
+    return _core.open_decoder(decoder_table(architecture).blob)
 
 
 @cache

@@ -14,6 +14,7 @@ enum {
   PREFIX_LOCK = 1,
   PREFIX_REPEAT = 2,
   PREFIX_CHANGES_LENGTH = 4, /* 66 shortens the immediate, which stalls Intel's predecoder */
+  PREFIX_EXTENDS_REGISTERS = 8, /* REX2, or an EVEX that names r16 to r31 */
 };
 
 /* The same opcode, length and operands as LLVM's disassembler gives. */
@@ -37,6 +38,7 @@ typedef enum {
   FLOW_RETURN,
   FLOW_TRAP,   /* never continues: ud2, hlt, int3, brk, udf */
   FLOW_SYSTEM, /* enters the kernel and continues */
+  FLOW_INVALID, /* only in a sweep: bytes that are no instruction */
 } Flow;
 
 /* base + index * scale + offset, from register values before the instruction. Registers are named
@@ -59,9 +61,12 @@ typedef struct {
 } Access;
 
 /* A general register whose new value is linear: add, sub, inc, lea, mov, shl, a zero idiom,
- * write-back addressing, the stack pointer of push and pop. */
+ * write-back addressing, the stack pointer of push and pop. Arithmetic on 32 bits is taken not to
+ * wrap, so extending a word counts as a move. */
 typedef struct {
   uint16_t target;
+  bool pc_relative; /* the offset counts from the instruction's first byte, and base is 0 */
+  bool from_page;   /* with `pc_relative`: from the start of that byte's 4 KiB page instead */
   Linear value;
 } Update;
 
@@ -84,5 +89,15 @@ void decoder_free(Decoder *decoder);
 bool decode_instruction(const Decoder *decoder, const uint8_t *code, size_t size,
                         Instruction *out);
 void decode_effects(const Decoder *decoder, const Instruction *instruction, Effects *out);
+
+/* The part of `decode_effects` that a search for loops needs. */
+Flow decode_flow(const Decoder *decoder, const Instruction *instruction, int64_t *target);
+
+/* Numbers the extensions that an instruction needs; 0 needs none. It indexes what
+ * `lacking_extensions` of machine/extensions.py gives for a CPU. */
+unsigned decode_requirement(const Decoder *decoder, const Instruction *instruction);
+
+/* Instructions start at multiples of this many bytes. */
+size_t decoder_alignment(const Decoder *decoder);
 
 #endif

@@ -1,3 +1,117 @@
+/* The decoder's Python functions. machine/decoder.py gives their results names. */
 #include "bindings.h"
+#include "decode/sweep.h"
 
-PyMethodDef decoder_functions[] = {{NULL, NULL, 0, NULL}};
+static const char HANDLE_NAME[] = "llvmplug.decoder";
+
+const Decoder *decoder_of(PyObject *handle) { return PyCapsule_GetPointer(handle, HANDLE_NAME); }
+
+static void close_decoder(PyObject *handle) {
+  decoder_free(PyCapsule_GetPointer(handle, HANDLE_NAME));
+  Py_XDECREF((PyObject *)PyCapsule_GetContext(handle));
+}
+
+static PyObject *open_decoder(PyObject *Py_UNUSED(module), PyObject *blob) {
+  char *bytes;
+  Py_ssize_t size;
+  if (PyBytes_AsStringAndSize(blob, &bytes, &size) < 0)
+    return NULL;
+  Decoder *decoder = decoder_new((Table){(const uint8_t *)bytes, (size_t)size});
+  if (!decoder)
+    return PyErr_Format(PyExc_ValueError, "the decoder's table is damaged");
+  PyObject *handle = PyCapsule_New(decoder, HANDLE_NAME, close_decoder);
+  if (handle)
+    PyCapsule_SetContext(handle, Py_NewRef(blob)); /* the decoder reads the table in place */
+  else
+    decoder_free(decoder);
+  return handle;
+}
+
+static PyObject *operand_row(const void *items, size_t i) {
+  return PyLong_FromLongLong(((const int64_t *)items)[i]);
+}
+
+/* Borrowed. */
+static PyObject *truth(bool value) { return value ? Py_True : Py_False; }
+
+static PyObject *access_row(const void *items, size_t i) {
+  const Access *a = (const Access *)items + i;
+  return Py_BuildValue("(iiiL)iOOiOO", a->address.base, a->address.index, a->address.scale,
+                       (long long)a->address.offset, a->size, truth(a->loads), truth(a->stores),
+                       a->segment, truth(a->pc_relative), truth(a->opaque));
+}
+
+static PyObject *update_row(const void *items, size_t i) {
+  const Update *u = (const Update *)items + i;
+  return Py_BuildValue("i(iiiL)OO", u->target, u->value.base, u->value.index, u->value.scale,
+                       (long long)u->value.offset, truth(u->pc_relative), truth(u->from_page));
+}
+
+static PyObject *tuple_of(const void *items, size_t count, PyObject *row(const void *, size_t)) {
+  PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+  for (size_t i = 0; tuple && i < count; i++) {
+    PyObject *item = row(items, i);
+    if (!item || PyTuple_SetItem(tuple, (Py_ssize_t)i, item) < 0)
+      Py_CLEAR(tuple);
+  }
+  return tuple;
+}
+
+static PyObject *decode_at(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  PyObject *handle;
+  Py_buffer code;
+  Py_ssize_t offset;
+  if (!PyArg_ParseTuple(arguments, "Oy*n", &handle, &code, &offset))
+    return NULL;
+  const Decoder *decoder = decoder_of(handle);
+  Instruction found;
+  bool valid = decoder && offset >= 0 && offset < code.len &&
+               decode_instruction(decoder, (const uint8_t *)code.buf + offset,
+                                  (size_t)(code.len - offset), &found);
+  PyBuffer_Release(&code);
+  if (!valid)
+    return decoder ? Py_NewRef(Py_None) : NULL;
+  Effects effects;
+  decode_effects(decoder, &found, &effects);
+  return Py_BuildValue("iiiNiLNNI", found.opcode, found.length, found.register_operands,
+                       tuple_of(found.operands, found.operand_count, operand_row), effects.flow,
+                       (long long)effects.target,
+                       tuple_of(effects.accesses, effects.access_count, access_row),
+                       tuple_of(effects.updates, effects.update_count, update_row),
+                       decode_requirement(decoder, &found));
+}
+
+static PyObject *column(const void *items, size_t count, size_t item_size) {
+  return PyBytes_FromStringAndSize(items, (Py_ssize_t)(count * item_size));
+}
+
+static PyObject *sweep(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  PyObject *handle, *result = NULL;
+  Py_buffer code;
+  unsigned long long address;
+  int branches_only;
+  if (!PyArg_ParseTuple(arguments, "Oy*Kp", &handle, &code, &address, &branches_only))
+    return NULL;
+  const Decoder *decoder = decoder_of(handle);
+  if (decoder) {
+    Sweep rows = {0};
+    PyThreadState *thread = PyEval_SaveThread();
+    bool done = sweep_code(decoder, code.buf, (size_t)code.len, address, branches_only, &rows);
+    PyEval_RestoreThread(thread);
+    result = !done ? PyErr_NoMemory()
+                   : Py_BuildValue("NNNN", column(rows.offsets, rows.count, sizeof *rows.offsets),
+                                   column(rows.lengths, rows.count, sizeof *rows.lengths),
+                                   column(rows.flows, rows.count, sizeof *rows.flows),
+                                   column(rows.targets, rows.count, sizeof *rows.targets));
+    sweep_free(&rows);
+  }
+  PyBuffer_Release(&code);
+  return result;
+}
+
+PyMethodDef decoder_functions[] = {
+    {"open_decoder", open_decoder, METH_O, NULL},
+    {"decode_at", decode_at, METH_VARARGS, NULL},
+    {"sweep", sweep, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};

@@ -1,0 +1,112 @@
+"""An instruction as assembly text: capstone's, or where it has none, from our own templates."""
+
+import re
+from functools import cache
+from typing import Any
+
+from llvmplug.machine.architecture import ARCHITECTURES
+from llvmplug.machine.instruction import Instruction
+from llvmplug.machine.tables import Table
+
+SYNTAXES = ("att", "intel")
+CONDITIONS = (
+    "o",
+    "no",
+    "b",
+    "ae",
+    "e",
+    "ne",
+    "be",
+    "a",
+    "s",
+    "ns",
+    "p",
+    "np",
+    "l",
+    "ge",
+    "le",
+    "g",
+)
+ROUNDINGS = ("rn", "rd", "ru", "rz")
+DEFAULT_FLAGS = {8: "of", 4: "sf", 2: "zf", 1: "cf"}
+# A letter for the kind of operand, and the index of its first value.
+PLACEHOLDER = re.compile(r"<([a-z])(\d+)>")
+# Capstone writes (%rdi, %rax, 4), which no other tool does.
+SPACE_IN_ADDRESS = re.compile(r"(?<=,) (?=[^(]*\))")
+
+
+@cache
+def _capstone(architecture: str, syntax: str) -> Any:
+    import capstone
+
+    facts = ARCHITECTURES[architecture]
+    engine = capstone.Cs(
+        getattr(capstone, facts.capstone_architecture), getattr(capstone, facts.capstone_mode)
+    )
+    if syntax == "att" and facts.has_two_syntaxes:
+        engine.syntax = capstone.CS_OPT_SYNTAX_ATT
+    return engine
+
+
+@cache
+def _templates(architecture: str) -> list[str]:
+    return Table(architecture, "text.bin").strings("templates")
+
+
+def _number(value: int) -> str:
+    return str(value) if -10 < value < 10 else hex(value)
+
+
+def _memory(operands: tuple[str | int, ...], syntax: str) -> str:
+    base, scale, index, offset, segment = (str(value).lower() for value in operands[:5])
+    shown_offset = _number(int(offset)) if int(offset) or not (base or index) else ""
+    if syntax == "intel":
+        scaled = index if scale == "1" or not index else f"{index}*{scale}"
+        terms = " + ".join(filter(None, [base, scaled, shown_offset])).replace("+ -", "- ")
+        return f"{segment and segment + ':'}[{terms}]"
+    scaled = index and f",%{index}" + ("" if scale == "1" else f",{scale}")
+    registers = f"({base and '%' + base}{scaled})" if base or index else ""
+    return f"{segment and f'%{segment}:'}{shown_offset}{registers}"
+
+
+def _register(name: str) -> str:
+    return re.sub(r"^st(\d)", r"st(\1)", name.lower().partition("_")[0])
+
+
+def _operand(instruction: Instruction, kind: str, position: int, syntax: str) -> str:
+    values = instruction.operands[position:]
+    value = values[0]
+    if kind == "m":
+        return _memory(values, syntax)
+    if isinstance(value, str):
+        return _register(value)
+    match kind:
+        case "a":
+            return _memory(("", 1, "", value % 2**64, values[1]), syntax)
+        case "c":
+            return CONDITIONS[value]
+        case "f":
+            return ",".join(flag for bit, flag in DEFAULT_FLAGS.items() if value & bit)
+        case "o":
+            return ROUNDINGS[value]
+        case "t":
+            return hex(instruction.target or 0)
+    return _number(value)
+
+
+def text_from_tables(instruction: Instruction, syntax: str = "att") -> str:
+    """The text that we give where capstone has none."""
+    templates = _templates(instruction.architecture)[instruction.opcode].split("\t")
+    template = templates[SYNTAXES.index(syntax) % len(templates)]
+    return PLACEHOLDER.sub(lambda m: _operand(instruction, m[1], int(m[2]), syntax), template)
+
+
+def instruction_text(instruction: Instruction, syntax: str = "att") -> str:
+    """The mnemonic, a space and the operands. `syntax`, "att" or "intel", matters only on x86."""
+    engine = _capstone(instruction.architecture, syntax)
+    for _, length, mnemonic, operands in engine.disasm_lite(
+        instruction.code, instruction.address, 1
+    ):
+        if length == len(instruction.code):
+            return f"{mnemonic} {SPACE_IN_ADDRESS.sub('', operands)}".rstrip()
+    return text_from_tables(instruction, syntax)

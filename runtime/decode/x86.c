@@ -1,0 +1,40 @@
+/* Runs the three steps of decoding an x86-64 instruction. */
+#include "tables.h"
+#include "x86_opcode.h"
+#include "x86_operands.h"
+#include "x86_prefixes.h"
+
+/* No step checks for the end of the code. They read at most this far, and an instruction that
+ * turns out to be longer than the code is refused afterwards. */
+enum { READ_AHEAD = 48 };
+
+bool x86_open(X86Tables *tables, Table table) {
+  return FIND_ARRAY(table, tables, contexts) && FIND_ARRAY(table, tables, rows) &&
+         FIND_ARRAY(table, tables, groups) && FIND_ARRAY(table, tables, places) &&
+         FIND_ARRAY(table, tables, choices) && FIND_ARRAY(table, tables, narrow_pairs) &&
+         FIND_ARRAY(table, tables, elision_pairs) && FIND_ARRAY(table, tables, layout_of) &&
+         FIND_ARRAY(table, tables, layouts) && FIND_ARRAY(table, tables, banks);
+}
+
+bool x86_decode(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out) {
+  uint8_t padded[READ_AHEAD];
+  if (size < READ_AHEAD) {
+    if (!size)
+      return false;
+    memset(padded, 0, sizeof padded);
+    code = memcpy(padded, code, size);
+  }
+  X86Encoding e = {.next = code};
+  read_prefixes_and_opcode(&e);
+  if (e.map == MAP_COUNT || !(out->opcode = find_opcode(&decoder->x86, &e)))
+    return false;
+  out->opcode_offset = (uint8_t)(e.next - code - 1);
+  out->prefixes = (e.locked ? PREFIX_LOCK : 0) | (e.repeat ? PREFIX_REPEAT : 0) |
+                  (e.has_rex2 ? PREFIX_EXTENDS_REGISTERS : 0);
+  out->operand_count = 0;
+  out->register_operands = 0;
+  if (!read_operands(&decoder->x86, &e, out))
+    return false;
+  out->length = (uint8_t)(e.next - code);
+  return out->length <= size && out->length <= X86_LONGEST;
+}

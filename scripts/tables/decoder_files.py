@@ -1,0 +1,125 @@
+"""Writes an architecture's three tables.
+
+decoder.bin is all that the C core needs, opcodes.bin adds names and registers for Python, and
+text.bin is read only to print what capstone cannot.
+"""
+
+import struct
+from collections.abc import Hashable, Iterable
+from typing import Generic, NamedTuple, TypeVar
+
+from llvmplug.machine.architecture import ARCHITECTURES
+from tables.common import write_table
+from tables.disassembler import Disassembler, Opcode
+from tables.rules import PROGRAM_COUNTER, Access, Behaviour, Effect, Update
+
+Item = TypeVar("Item", bound=Hashable)
+
+
+class Pool(Generic[Item]):
+    """Numbers distinct items in the order in which they first appear."""
+
+    def __init__(self, *first: Item) -> None:
+        self.items = {item: number for number, item in enumerate(first)}
+
+    def number(self, item: Item) -> int:
+        return self.items.setdefault(item, len(self.items))
+
+
+class Conventions(NamedTuple):
+    """What holds for a whole architecture. See `Facts` in runtime/decode/tables.h."""
+
+    decoder_number: int
+    counts_from_end: bool
+    target_scale: int
+    widest_classes: tuple[str, ...]  # register classes whose members stand for their parts
+    zero_registers: tuple[str, ...]
+    program_counters: tuple[str, ...] = ()
+    extended_registers_need: tuple[str, ...] = ()
+
+
+def u16(values: Iterable[int]) -> bytes:
+    """An array of little-endian 16-bit numbers."""
+    numbers = list(values)
+    return struct.pack(f"<{len(numbers)}H", *numbers)
+
+
+def _lines(lines: Iterable[str]) -> bytes:
+    return "\n".join(lines).encode()
+
+
+def _widest_registers(llvm: Disassembler, conventions: Conventions) -> list[list[int]]:
+    """For each register, the widest ones that it overlaps: several for a tuple."""
+    widest = [member for name in conventions.widest_classes for member in llvm.classes[name]]
+    zeros = {llvm.register[name] for name in conventions.zero_registers}
+    result = []
+    for number, parts in enumerate(llvm.register_parts):
+        found = [whole for whole in widest if llvm.register_parts[whole] & parts] or [number]
+        result.append([whole for whole in dict.fromkeys(found) if whole and whole not in zeros])
+    return result
+
+
+def _effect_arrays(effects: list[Effect]) -> dict[str, bytes]:
+    pool, accesses, updates = Pool(Effect()), Pool(Access()), Pool(Update())
+    effect_of = u16(map(pool.number, effects))
+    records = b""
+    for effect in pool.items:
+        records += struct.pack("<3Bx", effect.flow, effect.target_operand, effect.repeatable)
+        records += u16(map(accesses.number, effect.accesses)).ljust(4, b"\0")
+        records += u16(map(updates.number, effect.updates)).ljust(4, b"\0")
+    return {
+        "effect_of": effect_of,
+        "effects": records,
+        "accesses": b"".join(access.pack() for access in accesses.items),
+        "updates": b"".join(update.pack() for update in updates.items),
+    }
+
+
+def _detail(opcode: Opcode, behaviour: Behaviour) -> str:
+    """One line, as llvmplug/machine/decoder.py reads it."""
+    sizes = (opcode.definitions, behaviour.vector_bits, behaviour.element_bits)
+    groups = (sizes, opcode.implicit_reads, opcode.implicit_writes)
+    return ";".join(" ".join(map(str, group)) for group in groups)
+
+
+def write_decoder(
+    llvm: Disassembler,
+    conventions: Conventions,
+    encodings: dict[str, bytes],
+    known: dict[int, Behaviour],
+) -> None:
+    """Write the tables, given the architecture's own arrays and each decodable opcode's facts."""
+    name = llvm.architecture
+    behaviours = [known.get(opcode.number, Behaviour()) for opcode in llvm.opcodes]
+    wholes = _widest_registers(llvm, conventions)
+    widest = [found[0] if found else 0 for found in wholes]
+    for counter in conventions.program_counters:
+        widest[llvm.register[counter]] = PROGRAM_COUNTER
+    needs: Pool[tuple[str, ...]] = Pool(())
+    facts = struct.pack(
+        "<4BH",
+        conventions.decoder_number,
+        ARCHITECTURES[name].alignment,
+        conventions.counts_from_end,
+        conventions.target_scale,
+        needs.number(conventions.extended_registers_need),
+    )
+    for_the_core = {
+        "facts": facts,
+        "widest": u16(widest),
+        "requirement_of": u16(needs.number(behaviour.needs) for behaviour in behaviours),
+        "requirements": _lines(" ".join(clauses) for clauses in needs.items),
+    }
+    effects = _effect_arrays([behaviour.effect for behaviour in behaviours])
+    write_table(for_the_core | effects | encodings, name, "decoder.bin")
+
+    details: Pool[str] = Pool()
+    for_python = {
+        "opcode_names": _lines(opcode.name for opcode in llvm.opcodes),
+        "register_names": _lines(llvm.register_names),
+        "register_wholes": _lines(" ".join(llvm.register_names[r] for r in w) for w in wholes),
+        "detail_of": u16(map(details.number, map(_detail, llvm.opcodes, behaviours))),
+        "details": _lines(details.items),
+    }
+    write_table(for_python, name, "opcodes.bin")
+    write_table({"templates": _lines("\t".join(b.templates) for b in behaviours)}, name, "text.bin")

@@ -1,0 +1,37 @@
+"""Generates the x86-64 decoder's tables."""
+
+from tables.decoder_files import Conventions, write_decoder
+from tables.disassembler import disassembler
+from tables.rules import Behaviour
+from tables.x86.effects import EffectRules
+from tables.x86.encodings import Encodings
+from tables.x86.extensions import APX, needs
+from tables.x86.shapes import shape
+from tables.x86.spelling import Spelling
+from tables.x86.templates import learn_templates
+
+CONVENTIONS = Conventions(
+    decoder_number=0,
+    counts_from_end=True,
+    target_scale=1,
+    widest_classes=("GR64", "VR512", "VK64"),
+    zero_registers=("RIZ", "EIZ"),
+    program_counters=("RIP", "EIP"),
+    extended_registers_need=(APX,),
+)
+
+
+def generate() -> None:
+    """Write llvmplug/machine/data/x86_64/{decoder,opcodes,text}.bin."""
+    llvm = disassembler("x86_64")
+    encodings = Encodings(llvm)
+    att, intel = (learn_templates(llvm, encodings.forms, syntax) for syntax in (0, 1))
+    rules = EffectRules(llvm.register)
+    behaviours = {}
+    for number, form in encodings.forms.items():
+        spelling = Spelling(llvm.opcodes[number], form, intel[number])
+        templates = (att[number], intel[number])
+        behaviours[number] = Behaviour(
+            rules.of(spelling), needs(spelling), *shape(spelling), templates
+        )
+    write_decoder(llvm, CONVENTIONS, encodings.arrays(), behaviours)

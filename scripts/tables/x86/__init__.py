@@ -1,0 +1,1 @@
+"""The parts of the x86-64 decoder's tables."""
