@@ -37,7 +37,7 @@ class Invocation(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A record's summary, in microseconds. `start` counts from 1970; tables go from name to time."""
+    """A summary in microseconds. `start` counts from 1970, and tables go from name to time."""
 
     invocation: Invocation
     start: int

@@ -1,0 +1,1 @@
+"""From marked IR or assembly to objects whose regions are recorded."""

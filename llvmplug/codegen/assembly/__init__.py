@@ -1,0 +1,1 @@
+"""A light model of assembly text, and the passes over it."""

@@ -1,0 +1,1 @@
+"""A light model of LLVM IR text, and the passes over it."""

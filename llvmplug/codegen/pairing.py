@@ -1,0 +1,188 @@
+"""Pairing markers by walking control flow, for IR and for assembly alike.
+
+Text order says nothing once loops are rotated and blocks moved. A region is what lies on the
+paths from a start to the ends that close it, plus the early exits that only it can take.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from llvmplug.codegen.structure import Node
+from llvmplug.errors import LimitError
+
+MAX_NESTING = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Marker:
+    """A start or an end. Copies made by the optimiser share the `site` of their original.
+
+    `instance` tells inlined copies apart where that is known. An end `closes` the starts of the
+    given sites; where those are unknown, the start of its name, or else the innermost.
+    """
+
+    starts: bool
+    name: str
+    site: Hashable
+    instance: Hashable = None
+    closes: frozenset[Hashable] | None = None
+    file: str = ""
+    line: int = 0
+
+    def can_close(self, start: Marker) -> bool:
+        if self.closes is not None:
+            return start.site in self.closes
+        return not self.name or self.name == start.name
+
+    def describe(self) -> str:
+        kind = "start" if self.starts else "end"
+        return f'the {kind} of region "{self.name}"' if self.name else f"an unnamed region's {kind}"
+
+
+class Block:
+    """Straight-line code. A marker has a block to itself, whose one node it is."""
+
+    __slots__ = ("marker", "nodes", "predecessors", "successors")
+
+    def __init__(self, marker: Marker | None = None) -> None:
+        self.marker = marker
+        self.nodes: list[Node] = []
+        self.successors: list[Block] = []
+        self.predecessors: list[Block] = []
+
+    def flow_to(self, other: Block) -> None:
+        self.successors.append(other)
+        other.predecessors.append(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A start, the ends that close it, and its region's blocks, with those of the markers."""
+
+    marker: Marker
+    start: Block
+    ends: set[Block]
+    blocks: set[Block]
+
+
+def pair_by_flow(blocks: Iterable[Block]) -> list[Pair]:
+    """A pair for each start. One that reaches no end takes all that it can reach."""
+    starts = {block: block.marker for block in blocks if block.marker and block.marker.starts}
+    ends = {start: _closing_ends(start, marker) for start, marker in starts.items()}
+    reach = {start: _reach(start, marker, ends[start]) for start, marker in starts.items()}
+    claims = defaultdict(list)
+    for start in starts:
+        ends[start] &= reach[start]
+        for end in ends[start]:
+            claims[end].append(start)
+    # A `break` out of an inner region skips its end, and so runs into the outer region's.
+    for end, claimants in claims.items():
+        outer = max(claimants, key=lambda start: len(reach[start]))
+        for inner in claimants:
+            if inner in reach[outer] and outer not in reach[inner] and len(ends[inner]) > 1:
+                ends[inner].remove(end)
+    return [
+        Pair(marker, start, ends[start], _region(start, ends[start], reach[start]))
+        for start, marker in starts.items()
+    ]
+
+
+def pair_in_order(markers: Sequence[Marker]) -> list[tuple[Marker, Marker]] | None:
+    """Starts with their ends, as brackets pair. None unless every marker has a partner."""
+    pairs = []
+    opened: list[Marker] = []
+    for marker in markers:
+        if marker.starts:
+            opened.append(marker)
+        elif (index := innermost_closed(opened, marker)) is None:
+            return None
+        else:
+            pairs.append((opened.pop(index), marker))
+    return None if opened else pairs
+
+
+def innermost_closed(opened: Sequence[Marker], end: Marker) -> int | None:
+    """The index of the open start that `end` closes."""
+    if len(opened) > MAX_NESTING:
+        raise LimitError(f"more than {MAX_NESTING} regions are open at once, which is the limit")
+    return next((i for i in reversed(range(len(opened))) if end.can_close(opened[i])), None)
+
+
+def reachable(entry: Block) -> set[Block]:
+    seen, pending = {entry}, [entry]
+    while pending:
+        for block in pending.pop().successors:
+            if block not in seen:
+                seen.add(block)
+                pending.append(block)
+    return seen
+
+
+def _restarts(block: Block, own: Marker) -> bool:
+    other = block.marker
+    return bool(other and other.starts and (other.site, other.instance) == (own.site, own.instance))
+
+
+def _closing_ends(start: Block, own: Marker) -> set[Block]:
+    """Walk with the regions opened since `start`. Where paths join, the fewest open count."""
+    ends = set()
+    depths: dict[Block, int] = {}
+    order = count()
+    pending: list[tuple[int, int, Block, tuple[Marker, ...]]]
+    pending = [(0, next(order), block, ()) for block in start.successors]
+    while pending:
+        depth, _, block, opened = heapq.heappop(pending)
+        if depths.get(block, depth + 1) <= depth or _restarts(block, own):
+            continue
+        depths[block] = depth
+        marker = block.marker
+        if marker and marker.starts:
+            opened = (*opened[-MAX_NESTING:], marker)
+        elif marker and (index := innermost_closed(opened, marker)) is not None:
+            opened = opened[:index] + opened[index + 1 :]
+        elif marker and marker.can_close(own):
+            ends.add(block)
+            continue
+        for successor in block.successors:
+            heapq.heappush(pending, (len(opened), next(order), successor, opened))
+    return ends
+
+
+def _reach(start: Block, own: Marker, ends: set[Block]) -> set[Block]:
+    seen, pending = {start}, [start]
+    while pending:
+        for block in pending.pop().successors:
+            if block not in seen and not _restarts(block, own):
+                seen.add(block)
+                if block not in ends:
+                    pending.append(block)
+    return seen
+
+
+def _region(start: Block, ends: set[Block], reach: set[Block]) -> set[Block]:
+    """What is reached, less the code that leads to no end and that also runs outside the region."""
+    if not ends:
+        return reach
+    core, pending = {start, *ends}, list(ends)
+    while pending:
+        for block in pending.pop().predecessors:
+            if block in reach and block not in core:
+                core.add(block)
+                pending.append(block)
+    exits = reach - core
+    pending = [
+        block
+        for block in exits
+        if any(other not in reach or other in ends for other in block.predecessors)
+    ]
+    while pending:
+        block = pending.pop()
+        if block in exits:
+            exits.remove(block)
+            pending += block.successors
+    return core | exits
