@@ -33,7 +33,7 @@ _LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in
 class Argument:
     """An option with its value, or an input. `words` is how the user spelled it."""
 
-    __slots__ = ("language", "name", "role", "value", "words")
+    __slots__ = ("forced", "language", "name", "role", "value", "words")
 
     def __init__(self, words: list[str], role: str, name: str = "", value: str = "") -> None:
         self.words = words
@@ -41,6 +41,7 @@ class Argument:
         self.name = name
         self.value = value  # of an input, its path
         self.language = ""  # of an input, as -x would name it; empty for the linker's inputs
+        self.forced = False  # the language came from -x
 
     @property
     def is_stdin(self) -> bool:
@@ -57,6 +58,11 @@ class Argument:
     @property
     def is_preprocessed(self) -> bool:
         return self.language.endswith("cpp-output") or self.language in ("assembler", "ir")
+
+    @property
+    def alone(self) -> list[str]:
+        """The words that name this input, whatever comes before them."""
+        return ["-x", self.language if self.forced else "none", self.value]
 
     @property
     def stem(self) -> str:
@@ -149,6 +155,7 @@ def _parse(words: list[str]) -> tuple[list[Argument], bool]:
             argument = Argument([word], flags.INPUT, value=word)
             by_suffix = _LANGUAGES.get(os.path.splitext(word)[1], "")
             argument.language = by_suffix if language == "none" else language
+            argument.forced = language != "none"
             arguments.append(argument)
             continue
         if word == "--":  # only clang takes it, and options could not be added after it

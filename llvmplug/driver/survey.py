@@ -24,6 +24,7 @@ class Survey:
         """`path` holds the source's text, and differs from its name for standard input."""
         self.source = source
         self.macros = False  # mca.h, or what it defines
+        self.surely_marked = False  # the source includes mca.h, and under no condition
         self.comments = False  # LLVM-MCA-BEGIN and -END
         self.intrinsics = False
         self.pragmas: list[tuple[str, int]] = []  # file and line of each `#pragma mca`
@@ -81,7 +82,10 @@ class Survey:
                 if rest.split()[:1] == [b"mca"]:
                     self.pragmas.append((path, text.count(b"\n", 0, start) + 1))
         folder = os.path.dirname(path) if self.files[1:] or not self.source.is_stdin else ""
-        for _, rest in _directives(text, b"include"):
+        for start, rest in _directives(text, b"include"):
+            if rest[1:6] == b"mca.h" and not self.files[1:]:
+                before = text[:start]
+                self.surely_marked |= before.count(b"#if") == before.count(b"#endif")
             if rest.startswith(b'"'):
                 self._include(rest[1:].partition(b'"')[0], folder)
             elif rest.startswith(b"<"):

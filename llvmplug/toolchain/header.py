@@ -10,3 +10,8 @@ def include_dir() -> str:
     if os.path.isdir(installed):
         return installed
     return os.path.join(os.path.dirname(package), "clang_builtins")
+
+
+def wrapper_header(macro: str) -> list[str]:
+    """The compiler options that bring in the part of mca_wrapper.h that `macro` selects."""
+    return [f"-D{macro}", "-include", os.path.join(include_dir(), "mca_wrapper.h")]

@@ -1,0 +1,69 @@
+"""Choosing how to compile a source that may hold markers, and falling back when we cannot."""
+
+import os
+
+from llvmplug.driver.arguments import ASSEMBLY
+from llvmplug.driver.includes import IncludeReport
+from llvmplug.driver.twin import Twin
+from llvmplug.driver.unit import Unit
+
+
+def compile_unit(unit: Unit) -> None:
+    """Write the unit's output, with its regions if that can be done. Raises Failed."""
+    session, survey = unit.session, unit.survey
+    fences = session.options.fences and survey.macros
+    by_llvmlite = survey.intrinsics or (session.options.llvmlite and not unit.source.is_assembly)
+    if fences or by_llvmlite or survey.comments:
+        from llvmplug.driver.lowered import compile_lowered
+
+        compile_lowered(unit, llvmlite=by_llvmlite)
+    else:
+        compile_natively(unit)
+
+
+def compile_natively(unit: Unit) -> None:
+    """Let the real compiler make the output, and add the regions of transparent markers."""
+    session = unit.session
+    transparent = unit.survey.pragmas or (unit.survey.macros and not session.options.fences)
+    if not transparent or session.command.stage == ASSEMBLY:
+        session.run("Compile", unit.plain(), quiet=unit.repeat)
+    elif session.command.uses_lto:
+        from llvmplug.driver.lto import compile_for_lto
+
+        compile_for_lto(unit)
+    else:
+        _compile_transparently(unit)
+
+
+def _compile_transparently(unit: Unit) -> None:
+    """Run the user's compile and its twin side by side, then move the regions across."""
+    session, survey = unit.session, unit.survey
+    report = IncludeReport(session, [unit.source])
+    words = unit.plain() + report.words
+    with (
+        session.step("Compile", words, quiet=unit.repeat, variables=report.variables) as step,
+        Twin(unit) as twin,
+    ):
+        regions = None
+        if survey.pragmas or survey.surely_marked:  # then prepare while the compilers run
+            from llvmplug.driver.regions import SourceRegions
+
+            regions = SourceRegions(unit)
+        step.finish()
+        if regions is None:
+            if report.rules_out_markers() and not _uses_precompiled_header(unit):
+                return
+            from llvmplug.driver.regions import SourceRegions
+
+            regions = SourceRegions(unit)
+        survey.add(report.files())
+        regions.record(twin.finish)
+
+
+def _uses_precompiled_header(unit: Unit) -> bool:
+    """If so, the compiler's list of headers leaves out those inside it."""
+    if unit.session.command.has("-include-pch") or "-include-pch" in unit.session.command.values(
+        "-Xclang"
+    ):
+        return True
+    return any(os.path.exists(f + suffix) for f in unit.survey.files for suffix in (".gch", ".pch"))

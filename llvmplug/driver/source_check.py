@@ -1,0 +1,98 @@
+"""Checking the markers of a source that is being compiled, and telling the user."""
+
+from llvmplug.binary.markers import Extent, Marker, pair_markers
+from llvmplug.driver import diagnostics
+from llvmplug.driver.diagnostics import WARNING, Diagnostic
+from llvmplug.driver.session import Failed, Session
+from llvmplug.driver.unit import Unit
+from llvmplug.errors import McaError
+from llvmplug.toolchain.process import write_stderr
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from llvmplug.driver.source_markers import SourceMarkers
+
+
+class SourceCheck:
+    """Parses the unit with libclang when first asked, since that costs as much as a front end."""
+
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._parsed: SourceMarkers | None = None
+        self._failure = ""
+        self._pragmas_when_parsed = -1
+
+    def parsed(self) -> "SourceMarkers | None":
+        """What libclang finds, or None if it is missing or fails."""
+        session, survey = self._unit.session, self._unit.survey
+        if self._pragmas_when_parsed != len(survey.pragmas):
+            from llvmplug.driver.source_markers import read_markers
+
+            self._pragmas_when_parsed = len(survey.pragmas)
+            try:
+                with session.timing.scope("Source check"):
+                    self._parsed = read_markers(
+                        session.command,
+                        survey,
+                        session.text_of(survey.source),
+                        cxx=session.cxx,
+                        compiler=session.compiler.command[session.compiler.is_launcher and -1],
+                    )
+            except (McaError, OSError, UnicodeError) as error:
+                self._failure = str(error)
+        return self._parsed
+
+    def markers(self) -> list[Marker] | None:
+        """The source's markers, if libclang understood all of it."""
+        parsed = self.parsed()
+        if parsed is None or parsed.parse_errors or self._unit.source.is_preprocessed:
+            return None
+        return parsed.markers
+
+    def pragmas(self) -> list[Extent]:
+        """The statements that pragmas mark. Raises Failed for a misplaced pragma."""
+        written = self._unit.survey.pragmas
+        if not written:
+            return []
+        parsed = self.parsed()
+        if parsed is not None and not (parsed.mistakes and parsed.parse_errors):
+            self.tell(parsed.mistakes)
+            return parsed.pragmas
+        reason = self._failure
+        if parsed is not None:
+            error = parsed.parse_errors[0]
+            reason = f"libclang does not understand {error.file}:{error.line} ({error.message})"
+        message = f"'#pragma mca' is ignored: {reason}"
+        self.tell([Diagnostic(WARNING, file, line, 0, message) for file, line in written[:1]])
+        return parsed.pragmas if parsed else []
+
+    def extents(self, markers: list[Marker]) -> list[Extent]:
+        """The regions of `markers` and of the pragmas. Raises Failed after telling any mistakes."""
+        extents, problems = pair_markers(markers)
+        pragmas = self.pragmas()
+        starts = [marker for marker in markers if marker.starts]
+        self.tell(
+            diagnostics.pairing_errors(problems) + diagnostics.repeated_names([*starts, *pragmas])
+        )
+        return extents + pragmas
+
+    def tell(self, found: list[Diagnostic]) -> None:
+        session, source = self._unit.session, self._unit.source
+        tell(session, found, {"<stdin>": session.text_of(source)})
+
+
+def tell(session: Session, found: list[Diagnostic], texts: dict[str, str] | None = None) -> None:
+    """Print diagnostics as the user's options ask. Raises Failed if one is an error."""
+    command = session.command
+    if command.has("-w"):
+        found = [diagnostic for diagnostic in found if diagnostic.severity != WARNING]
+    choice = command.last(
+        "-fdiagnostics-color", "-fno-diagnostics-color", "-fcolor-diag", "-fno-color-diag"
+    )
+    colour = not choice.startswith("-fno-") and not choice.endswith("=never")
+    if not choice or choice.endswith("=auto"):
+        colour = diagnostics.wants_colour(2)
+    text = diagnostics.render(found, colour=colour, texts=texts)
+    write_stderr(text.encode(errors="backslashreplace"))
+    if diagnostics.has_errors(found):
+        raise Failed(1)

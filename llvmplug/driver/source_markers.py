@@ -1,0 +1,178 @@
+"""The markers and pragmas of a source, as libclang sees them.
+
+Each is turned into a `#pragma message`, so libclang reports those that the preprocessor keeps, with
+their positions and names. The syntax tree is then asked only about those positions.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from llvmplug.binary.markers import Extent, Marker
+from llvmplug.driver import flags
+from llvmplug.driver.arguments import Command
+from llvmplug.driver.diagnostics import ERROR, Diagnostic
+from llvmplug.driver.survey import Survey
+from llvmplug.errors import McaError
+from llvmplug.toolchain import libclang
+from llvmplug.toolchain.header import include_dir, wrapper_header
+
+# What can change the meaning of the text. Other options may be unknown to libclang.
+_LANGUAGE_FLAGS = re.compile(
+    r"--?(std|stdlib|sysroot|target|gcc-toolchain|gcc-install-dir|ansi|pthread|O)"
+    r"|-f(no-)?(openmp|freestanding|exceptions|rtti|ms-extensions|char8_t|fast-math|pi[ce]|PI[CE]"
+    r"|(un)?signed-char|blocks|coroutines)"
+)
+_MACHINE_FLAG = re.compile(r"-m(?!llvm)")
+_CROSS_GCC = re.compile(r"(\w+-[\w-]+)-(?:gcc|g\+\+|cc|c\+\+)(?:-[\d.]+)?")
+_PRAGMA = re.compile(rb"^([ \t]*)#[ \t]*pragma[ \t]+mca\b((?:\\\r?\n|[^\r\n])*)", re.MULTILINE)
+_REGION = re.compile(rb'\s*region\s*(?:\(((?:\s*"(?:\\.|[^"\\])*")*)\s*\))?\s*(/[/*].*)?', re.DOTALL)
+_FUNCTIONS = frozenset(
+    "FUNCTION_DECL CXX_METHOD CONSTRUCTOR DESTRUCTOR CONVERSION_FUNCTION FUNCTION_TEMPLATE "
+    "LAMBDA_EXPR BLOCK_EXPR OBJC_INSTANCE_METHOD_DECL OBJC_CLASS_METHOD_DECL".split()
+)
+_CLANG_ERROR = 3  # CXDiagnostic_Error
+
+
+class SourceMarkers(NamedTuple):
+    """What one translation unit marks."""
+
+    markers: list[Marker]
+    pragmas: list[Extent]
+    mistakes: list[Diagnostic]  # in pragmas
+    parse_errors: list[Diagnostic]  # if there are any, the rest may be incomplete
+
+
+def read_markers(
+    command: Command, survey: Survey, path: str, *, cxx: bool, compiler: str = ""
+) -> SourceMarkers:
+    """Parse the survey's source, whose text is at `path`. Raises McaError without libclang."""
+    source = survey.source
+    name = "<stdin>" if source.is_stdin else source.value
+    replaced = {name: _with_messages(path)}
+    replaced |= {file: _with_messages(file) for file, _ in survey.pragmas if file != path}
+    language = source.language.removesuffix("-header").removesuffix("-module")
+    language = {"cpp-output": "c", "c++-cpp-output": "c++"}.get(language, language)
+    if cxx and language == "c" and not source.forced:
+        language = "c++"
+    arguments = ["-x", language, *_arguments(command, compiler)]
+    unit = libclang.parse(name, arguments, replaced, compiler=compiler)
+    if unit is None:  # perhaps for a CPU that only gcc knows
+        arguments = [word for word in arguments if not _MACHINE_FLAG.match(word)]
+        unit = libclang.parse(name, arguments, replaced, compiler=compiler)
+    if unit is None:
+        raise McaError(f"libclang cannot parse {name} with these options")
+    return _collect(unit)
+
+
+def _arguments(command: Command, compiler: str) -> list[str]:
+    cross = _CROSS_GCC.fullmatch(os.path.basename(compiler))
+    words = [f"--target={cross[1]}"] if cross else []
+    passed = command.values("-Xclang")
+    for option, header in zip(passed, passed[1:], strict=False):
+        if option == "-include":
+            words += ["-Xclang", "-include", "-Xclang", header]
+    for argument in command.having(flags.PREPROCESSOR, flags.CODE):
+        first = argument.words[0]
+        if argument.name == "-include":  # or the driver would pick a precompiled header
+            words += ["-Xclang", "-include", "-Xclang", argument.value]
+        elif argument.role == flags.PREPROCESSOR and argument.name != "-include-pch":
+            words += argument.words
+        elif _LANGUAGE_FLAGS.match(first) or _MACHINE_FLAG.match(first):
+            words += argument.words
+    quiet = ["-Wno-everything", "-W#pragma-messages", "-Wsystem-headers", "-ferror-limit=0"]
+    return [*words, "-I", include_dir(), *wrapper_header("__MCA_CHECK"), *quiet]
+
+
+def _with_messages(path: str) -> bytes:
+    """The file's text, with a message in place of each of our pragmas."""
+
+    def message(pragma: re.Match[bytes]) -> bytes:
+        joined, continuations = re.subn(rb"\\\r?\n", b"", pragma[2])
+        region = _REGION.fullmatch(joined)
+        text = b'"mca-pragma:" ' + (region[1] or b"") if region else b'"mca-malformed:"'
+        comment = region and region[2] or b""
+        return b"%s#pragma message(%s)%s%s" % (pragma[1], text, b"\n" * continuations, comment)
+
+    with open(path, "rb") as stream:
+        return _PRAGMA.sub(message, stream.read())
+
+
+def _collect(unit: Any) -> SourceMarkers:
+    found = SourceMarkers([], [], [], [])
+    for diagnostic in unit.diagnostics:
+        location = diagnostic.location
+        if location.file is None:
+            continue
+        file, line = libclang.presumed_position(location)
+        kind, _, name = diagnostic.spelling.partition(":")
+        if diagnostic.severity >= _CLANG_ERROR:
+            error = Diagnostic(ERROR, file, line, location.column, diagnostic.spelling)
+            found.parse_errors.append(error)
+        elif kind in ("mca-start", "mca-end"):
+            function = _function_key(_enclosing(unit, location))
+            starts = kind == "mca-start"
+            found.markers.append(Marker(starts, name, file, line, function, location.column))
+        elif kind == "mca-malformed":
+            message = "expected '#pragma mca region(\"name\")'"
+            found.mistakes.append(Diagnostic(ERROR, file, line, 0, message))
+        elif kind == "mca-pragma":
+            statement = _next_statement(_enclosing(unit, location), location)
+            if statement is None:
+                message = "'#pragma mca region' must come right before a statement in a function"
+                found.mistakes.append(Diagnostic(ERROR, file, line, 0, message))
+            else:
+                _, end_line = libclang.presumed_position(statement.extent.end)
+                found.pragmas.append(Extent(name, file, line, end_line))
+    return found
+
+
+def _enclosing(unit: Any, location: Any) -> list[Any]:
+    """The cursors around `location`, outermost first, from a declaration that holds it."""
+    from clang.cindex import Cursor
+
+    cursor = Cursor.from_location(unit, location)
+    if cursor is None or _kind(cursor) in ("NO_DECL_FOUND", "INVALID_FILE"):
+        return []
+    while (_kind(cursor) not in _FUNCTIONS or _kind(cursor) == "LAMBDA_EXPR") and (
+        parent := cursor.semantic_parent
+    ):
+        if _kind(parent) in ("TRANSLATION_UNIT", "NAMESPACE"):
+            break
+        cursor = parent
+    path = []
+    while cursor is not None:
+        path.append(cursor)
+        around = (c for c, lo, hi in _children(cursor, location) if lo < location.offset < hi)
+        cursor = next(around, None)
+    return path
+
+
+def _children(cursor: Any, location: Any) -> Iterator[tuple[Any, int, int]]:
+    """The children that are in the file of `location`, with their offsets."""
+    name = location.file.name
+    for child in cursor.get_children():
+        extent = child.extent
+        if extent.start.file is not None and extent.start.file.name == name:
+            yield child, extent.start.offset, extent.end.offset
+
+
+def _function_key(path: list[Any]) -> str:
+    for cursor in reversed(path):
+        if _kind(cursor) in _FUNCTIONS:
+            return f"{cursor.spelling}:{cursor.extent.end.offset}"
+    return ""
+
+
+def _next_statement(path: list[Any], location: Any) -> Any | None:
+    if not _function_key(path) or not path[-1].kind.is_statement():
+        return None
+    return next((c for c, lo, _ in _children(path[-1], location) if lo > location.offset), None)
+
+
+def _kind(cursor: Any) -> str:
+    try:
+        return str(cursor.kind.name)
+    except ValueError:  # a kind that is newer than the bindings
+        return ""

@@ -1,0 +1,44 @@
+"""The twin: the user's compile again, with full debug information, in a scratch folder.
+
+Markers exist only in debug information, and -g does not change code. So the twin tells where the
+regions are, and the user's own object needs no change but the added section.
+"""
+
+import os
+
+from llvmplug.driver.session import GiveUp
+from llvmplug.driver.unit import Unit
+
+
+def debug_flags(unit: Unit) -> list[str]:
+    """The least debug information that shows markers, lines and inlined calls."""
+    if unit.session.compiler.is_clang:
+        return ["-g"]
+    return ["-g", "-fno-var-tracking", "-fno-var-tracking-assignments"]
+
+
+class Twin:
+    """Starts compiling at once. Leaving its `with` block abandons it."""
+
+    def __init__(self, unit: Unit, extra: tuple[str, ...] = ()) -> None:
+        session = unit.session
+        self._path = session.scratch("twin.o")
+        self._timing = session.timing
+        words = [*unit.private_command("-c", self._path), *debug_flags(unit), *extra]
+        variables = {b"TMPDIR": os.fsencode(session.folder)}
+        self._job = session.start(words, quiet=True, variables=variables)
+
+    def finish(self) -> str:
+        """The path of the finished object. Raises GiveUp."""
+        with self._timing.scope("Debug twin"):
+            if self._job.wait():
+                lines = self._job.messages.decode(errors="replace").splitlines()
+                reason = next((line for line in lines if "error" in line), "no message")
+                raise GiveUp(f"it does not compile with -g ({reason})")
+        return self._path
+
+    def __enter__(self) -> "Twin":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._job.stop()

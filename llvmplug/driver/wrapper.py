@@ -1,0 +1,160 @@
+"""The course of one mca-cc call.
+
+A source without markers is compiled by the user's own command. One that may have markers is
+compiled apart, and the user's command then runs with its object in its place. Modules that only
+marked sources need are imported late.
+"""
+
+import os
+
+from llvmplug.driver import flags
+from llvmplug.driver.arguments import ANSWER, ASSEMBLY, COMPILE, LINK, PREPROCESS
+from llvmplug.driver.includes import IncludeReport
+from llvmplug.driver.outputs import UnfinishedOutputs, awaits_regions, is_special
+from llvmplug.driver.session import Failed, Session
+from llvmplug.driver.survey import Survey
+from llvmplug.toolchain.header import wrapper_header
+from llvmplug.toolchain.process import become
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from llvmplug.driver.unit import Unit
+
+_FILES_BEFORE_COMPILE = 12  # the survey reads the others while the compiler runs
+
+
+def build(session: Session, *, may_exec: bool = False) -> int:
+    """Do what the session's command asks. The status is the compiler's, or minus its signal.
+
+    With `may_exec`, this process may become the compiler when it has nothing left to do.
+    """
+    command = session.command
+    try:
+        if command.stage == ANSWER or (command.stage == PREPROCESS and not session.options.fences):
+            if command.inputs:
+                session.offer_header()
+            if may_exec:
+                become(session.compiler.command + command.words, session.environment)
+            session.run("Other", command.words)
+            return 0
+        surveys = [Survey(command, source, session.text_of(source)) for source in command.sources]
+        with UnfinishedOutputs(outputs(session)):
+            if outputs(session):
+                _build_code(session, surveys)
+            else:
+                _build_other(session, surveys)
+    except Failed as failure:
+        return failure.status
+    return 0
+
+
+def outputs(session: Session) -> list[str]:
+    """The files of machine code or assembly that the command writes."""
+    command = session.command
+    if command.stage == LINK:
+        paths = [command.output or "a.out"]
+    elif command.stage in (COMPILE, ASSEMBLY) and not command.has("-emit-llvm"):
+        paths = [command.output_of(source) for source in command.sources if not source.is_header]
+    else:
+        return []
+    return [path for path in paths if command.stage == ASSEMBLY or not is_special(path)]
+
+
+def _build_other(session: Session, surveys: list[Survey]) -> None:
+    """Nothing comes out that could hold regions, but the source must compile as it would."""
+    command = session.command
+    marked = [survey for survey in surveys if survey.read().macros or survey.pragmas]
+    if marked or not any(source.is_header for source in command.sources):
+        session.offer_header()  # clang stores the search path in a precompiled header
+    words = list(command.words)
+    if any(survey.pragmas for survey in marked):
+        words.append("-Wno-unknown-pragmas")
+    if marked and session.options.fences:
+        words += wrapper_header("__MCA_INTRINSICS" if session.options.llvmlite else "__MCA_FENCES")
+    session.run("Other" if command.stage == PREPROCESS else "Compile", words)
+
+
+def _build_code(session: Session, surveys: list[Survey]) -> None:
+    command = session.command
+    session.offer_header()
+    for survey in surveys:
+        survey.read(_FILES_BEFORE_COMPILE if command.stage == COMPILE else None)
+    if not any(_needs_us(session, survey) for survey in surveys):
+        compiled = _compile_as_given(session, surveys)
+    else:
+        compiled = False
+    if apart := [survey for survey in surveys if _needs_us(session, survey.read())]:
+        _compile_apart(session, apart, repeat=compiled)
+    if command.stage == LINK and awaits_regions(outputs(session)[0]):
+        from llvmplug.driver.lto import finish_link
+
+        finish_link(session, outputs(session)[0], command.words)
+
+
+def _needs_us(session: Session, survey: Survey) -> bool:
+    source = survey.source
+    if session.command.stage == ASSEMBLY and source.is_assembly:
+        return False
+    by_llvmlite = session.options.llvmlite and not source.is_assembly
+    return not source.is_header and (survey.suspicious or by_llvmlite)
+
+
+def _compile_as_given(session: Session, surveys: list[Survey]) -> bool:
+    """Run the user's command, and add to the surveys what it shows. False if it was abandoned."""
+    command = session.command
+    report = IncludeReport(session, command.sources)
+    unsure = not all(survey.complete for survey in surveys)
+    name = "Link" if command.stage == LINK else "Compile"
+    words = command.words + report.words
+    with session.step(name, words, hold=unsure, variables=report.variables) as step:
+        if unsure and any([survey.read().suspicious for survey in surveys]):
+            return False
+        step.finish()
+    if report.names_our_header():  # through a system header, or an #include of a macro
+        for survey in surveys:
+            if not survey.source.is_assembly:
+                survey.add(report.files()).macros = True
+    return True
+
+
+def _compile_apart(session: Session, surveys: list[Survey], *, repeat: bool) -> None:
+    from llvmplug.driver.marked import compile_unit
+    from llvmplug.driver.unit import Unit
+
+    command = session.command
+    units = [Unit(session, survey, repeat=repeat) for survey in surveys]
+    status = 0
+    try:
+        for unit in units:  # like the compilers, go on after an error
+            try:
+                compile_unit(unit)
+            except Failed as failure:
+                if failure.status < 0:
+                    raise
+                status = status or failure.status
+        if command.stage == LINK and not status:
+            session.run("Link", _remainder(session, units), quiet=repeat)
+        elif command.stage == LINK and repeat:
+            os.unlink(outputs(session)[0])
+        elif command.stage != LINK and len(command.inputs) > len(units) and not repeat:
+            session.run("Compile", _remainder(session, units))
+    finally:
+        for unit in units:
+            if unit.output.endswith(".mca-o") and os.path.exists(unit.output):
+                os.unlink(unit.output)
+    if status:
+        raise Failed(status)
+
+
+def _remainder(session: Session, units: "list[Unit]") -> list[str]:
+    """The user's command, less the sources of `units`. A link gets their objects instead."""
+    objects = {unit.source: unit.output for unit in units}
+    words = []
+    for argument in session.command.arguments:
+        if argument.role == flags.INPUT and argument not in objects:
+            words += argument.alone
+        elif argument.role == flags.INPUT and session.command.stage == LINK:
+            words += ["-x", "none", objects[argument]]
+        elif argument.role not in (flags.INPUT, flags.LANGUAGE):
+            words += argument.words
+    return words + session.lenient()
