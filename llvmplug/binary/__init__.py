@@ -1,0 +1,1 @@
+"""From an ELF file to its regions: ELF, DWARF, symbols and control flow."""
