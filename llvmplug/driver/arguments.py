@@ -104,6 +104,12 @@ class Command:
         skipped = (flags.INPUT, flags.OUTPUT, flags.LANGUAGE, flags.STAGE, flags.LINKER, *without)
         return [word for a in self.arguments if a.role not in skipped for word in a.words]
 
+    def forced_includes(self) -> list[str]:
+        """The headers of -include. CMake names a precompiled one through -Xclang."""
+        passed = self.values("-Xclang")
+        by_cc1 = [passed[i] for i in range(1, len(passed)) if passed[i - 1] == "-include"]
+        return self.values("-include") + by_cc1
+
     @property
     def uses_lto(self) -> bool:
         choices = [a.name for a in self.arguments if a.name.partition("=")[0] in _LTO_FLAGS]

@@ -32,6 +32,8 @@ _FUNCTIONS = frozenset(
     "FUNCTION_DECL CXX_METHOD CONSTRUCTOR DESTRUCTOR CONVERSION_FUNCTION FUNCTION_TEMPLATE "
     "LAMBDA_EXPR BLOCK_EXPR OBJC_INSTANCE_METHOD_DECL OBJC_CLASS_METHOD_DECL".split()
 )
+_NOT_FOR_LIBCLANG = ("-include", "-include-pch", "-Xpreprocessor")
+_ONLY_MESSAGES = ("-Wno-everything", "-W#pragma-messages", "-Wsystem-headers", "-ferror-limit=0")
 _CLANG_ERROR = 3  # CXDiagnostic_Error
 
 
@@ -56,7 +58,8 @@ def read_markers(
     language = {"cpp-output": "c", "c++-cpp-output": "c++"}.get(language, language)
     if cxx and language == "c" and not source.forced:
         language = "c++"
-    arguments = ["-x", language, *_arguments(command, compiler)]
+    arguments = ["-x", language, *language_options(command, compiler), *_ONLY_MESSAGES]
+    arguments += wrapper_header("__MCA_CHECK")
     unit = libclang.parse(name, arguments, replaced, compiler=compiler)
     if unit is None:  # perhaps for a CPU that only gcc knows
         arguments = [word for word in arguments if not _MACHINE_FLAG.match(word)]
@@ -66,23 +69,21 @@ def read_markers(
     return _collect(unit)
 
 
-def _arguments(command: Command, compiler: str) -> list[str]:
+def language_options(command: Command, compiler: str) -> list[str]:
+    """The options that decide what the source means, in a form that clang takes."""
     cross = _CROSS_GCC.fullmatch(os.path.basename(compiler))
     words = [f"--target={cross[1]}"] if cross else []
-    passed = command.values("-Xclang")
-    for option, header in zip(passed, passed[1:], strict=False):
-        if option == "-include":
-            words += ["-Xclang", "-include", "-Xclang", header]
     for argument in command.having(flags.PREPROCESSOR, flags.CODE):
         first = argument.words[0]
-        if argument.name == "-include":  # or the driver would pick a precompiled header
-            words += ["-Xclang", "-include", "-Xclang", argument.value]
-        elif argument.role == flags.PREPROCESSOR and argument.name != "-include-pch":
+        if argument.name == "-Wp,":
+            words += [piece for piece in argument.value.split(",") if piece[:2] in ("-D", "-U", "-I")]
+        elif argument.role == flags.PREPROCESSOR and argument.name not in _NOT_FOR_LIBCLANG:
             words += argument.words
         elif _LANGUAGE_FLAGS.match(first) or _MACHINE_FLAG.match(first):
             words += argument.words
-    quiet = ["-Wno-everything", "-W#pragma-messages", "-Wsystem-headers", "-ferror-limit=0"]
-    return [*words, "-I", include_dir(), *wrapper_header("__MCA_CHECK"), *quiet]
+    for header in command.forced_includes():  # a plain -include would pick a precompiled header
+        words += ["-Xpreprocessor", "-include", "-Xpreprocessor", header]
+    return [*words, "-I", include_dir()]
 
 
 def _with_messages(path: str) -> bytes:

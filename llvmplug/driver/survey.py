@@ -38,9 +38,7 @@ class Survey:
         self._found: set[tuple[int, int]] = set()
         self._pending = [path] if os.path.isfile(path) else []
         if not source.is_preprocessed:
-            passed = command.values("-Xclang")  # CMake names a precompiled header this way
-            forced = [passed[i] for i in range(1, len(passed)) if passed[i - 1] == "-include"]
-            for name in command.values("-include", "-imacros") + forced:
+            for name in command.forced_includes() + command.values("-imacros"):
                 self._include(os.fsencode(name), "")
 
     @property

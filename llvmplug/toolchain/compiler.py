@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 CHAIN_VARIABLE = "MCA_CC_CHAIN"
 OUR_NAMES = ("mca-cc", "mca-c++")
-_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
+LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
 _CLANG_VERSIONS = range(30, 13, -1)  # Debian may have clang only as clang-NN
 _CXX_NAMES = (("clang", "clang++"), ("gcc", "g++"), ("cc", "c++"))
 
@@ -31,7 +31,7 @@ class Compiler:
     @property
     def is_launcher(self) -> bool:
         """Whether a cache or a distributor stands between us and the compiler."""
-        return self._real_name in _LAUNCHERS
+        return self._real_name in LAUNCHERS
 
     @property
     def is_clang(self) -> bool:
