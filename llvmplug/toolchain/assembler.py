@@ -4,9 +4,12 @@ LLVM's and GNU's assemblers each refuse some text that the other takes (new exte
 spellings), so one of each family is tried before an error is reported.
 """
 
+import contextlib
 import functools
 import os
 import re
+import resource
+import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -16,6 +19,9 @@ from typing import Literal
 from llvmplug.errors import LimitError, McaError
 
 MAX_SECONDS = 600
+MAX_OBJECT_BYTES = 2 << 30
+# The first LLVM that knows every CPU that we do.
+_KNOWS_OUR_CPUS = 22
 _ERRORS_SHOWN = 10
 
 Kind = Literal["llvm-mc", "clang", "gnu"]
@@ -36,7 +42,16 @@ _TARGETS = {
 }
 _LLVM_PROGRAM = re.compile(r"(llvm-mc|clang)(?:-(\d+))?")
 _ERROR = re.compile(r"(.*?):(\d+):(?:\d+:)? (?:[Ff]atal )?[Ee]rror: (.*)")
+_EXPANSION = re.compile(r"<stdin>:(\d+):\d+: note: while in macro instantiation")
 _STANDARD_INPUT = ("<stdin>", "{standard input}", "-")
+
+
+@dataclass(frozen=True)
+class Subtarget:
+    """A CPU, and features such as "+sve" or "-neon" that change which extensions it has."""
+
+    cpu: str
+    features: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,62 +87,92 @@ class Assembler:
     program: str
     kind: Kind
     architecture: str
+    # LLVM's major version, or 0 if it is not known.
+    version: int = 0
 
     def assemble(
-        self, text: str, *, name: str = "<assembly>", intel: bool = False, cpu: str | None = None
+        self,
+        text: str,
+        *,
+        name: str = "<assembly>",
+        intel: bool = False,
+        cpu: str | None = None,
+        features: Sequence[str] | None = None,
     ) -> bytes:
-        """The ELF object for `text`. See the function of this name."""
+        """The ELF object for `text`. Without `features`, every extension is allowed."""
         with tempfile.TemporaryDirectory(prefix="mca-") as folder:
             output = os.path.join(folder, "out.o")
+            status, messages = self._run(
+                [*self._flags(intel, cpu, features), "-o", output], text, name
+            )
+            if status == 0 and os.path.exists(output):
+                with open(output, "rb") as stream:
+                    return stream.read()
+            if status == -signal.SIGXFSZ or "File too large" in messages:
+                limit = MAX_OBJECT_BYTES >> 30
+                raise LimitError(f"{name} assembles to more than the limit of {limit} GiB")
+            raise AssemblyError(name, text, self._diagnostics(status, messages))
+
+    def _run(self, arguments: Sequence[str], text: str, name: str) -> tuple[int, str]:
+        try:
+            child = subprocess.Popen(
+                [self.program, *arguments, "-"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                env=os.environ | {"LC_ALL": "C"},
+            )
+        except OSError as error:
+            raise McaError(f"cannot run {self.program}: {error.strerror}") from None
+        with child:
             try:
-                done = subprocess.run(
-                    [self.program, *self._flags(intel, cpu), "-o", output, "-"],
-                    input=(text + "\n").encode("utf-8", "surrogateescape"),
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.PIPE,
-                    env=os.environ | {"LC_ALL": "C"},
-                    timeout=MAX_SECONDS,
-                )
+                # One `.zero` could fill the disk. Where limits are lower already, they stay.
+                with contextlib.suppress(OSError, AttributeError):
+                    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+                    if not 0 <= soft < MAX_OBJECT_BYTES:
+                        resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (MAX_OBJECT_BYTES, hard))
+                data = (text + "\n").encode("utf-8", "surrogateescape")
+                messages = child.communicate(data, MAX_SECONDS)[1]
             except subprocess.TimeoutExpired:
                 raise LimitError(f"assembling {name} took more than {MAX_SECONDS} s") from None
-            except OSError as error:
-                raise McaError(f"cannot run {self.program}: {error.strerror}") from None
-            if done.returncode != 0 or not os.path.exists(output):
-                raise AssemblyError(name, text, self._diagnostics(done))
-            with open(output, "rb") as stream:
-                return stream.read()
+            finally:
+                child.kill()
+        return child.returncode, messages.decode("utf-8", "replace")
 
-    def _flags(self, intel: bool, cpu: str | None) -> list[str]:
+    def _flags(self, intel: bool, cpu: str | None, features: Sequence[str] | None) -> list[str]:
         target = _TARGETS[self.architecture]
+        features = target.llvm_features if features is None else features
         triple = f"{self.architecture}-linux-gnu"
         if self.kind == "gnu":
             return [*target.gnu_flags, *(["-msyntax=intel", "-mnaked-reg"] if intel else [])]
         if self.kind == "llvm-mc":
             flags = [f"-triple={triple}", "-filetype=obj"]
-            flags += [f"-mattr={feature}" for feature in target.llvm_features]
+            flags += [f"-mattr={feature}" for feature in features]
             flags += [f"-mcpu={cpu}"] if cpu else []
             return flags + (["-x86-asm-syntax=intel"] if intel else [])
         # clang's driver has no way to turn on every extension, so its assembler is run directly.
         flags = ["-cc1as", "-triple", triple, "-filetype", "obj"]
-        for feature in target.llvm_features:
+        for feature in features:
             flags += ["-target-feature", feature]
         flags += ["-target-cpu", cpu] if cpu else []
         return flags + (["-mllvm", "-x86-asm-syntax=intel"] if intel else [])
 
-    def _diagnostics(self, done: subprocess.CompletedProcess[bytes]) -> list[Diagnostic]:
-        lines = done.stderr.decode("utf-8", "replace").splitlines()
+    def _diagnostics(self, status: int, messages: str) -> list[Diagnostic]:
+        lines = messages.splitlines()
         found = []
         for line in lines:
             match = _ERROR.fullmatch(line)
             if match and match[1] in _STANDARD_INPUT:
                 found.append(Diagnostic(int(match[2]), match[3]))
             elif match:
-                place = "" if match[2] == "0" else f"{match[1]}:{match[2]}: "
+                place = "" if match[1].startswith("<") else f"{match[1]}:{match[2]}: "
                 found.append(Diagnostic(None, place + match[3]))
+            elif found and (call := _EXPANSION.fullmatch(line)):
+                found[-1] = Diagnostic(int(call[1]), found[-1].message)
         if found:
-            return found
+            return list(dict.fromkeys(found))
         said = next((line for line in lines if "error" in line.lower()), "no message")
-        return [Diagnostic(None, f"{self.program} failed with status {done.returncode}: {said}")]
+        return [Diagnostic(None, f"{self.program} failed with status {status}: {said}")]
 
 
 def find_assemblers(architecture: str) -> tuple[Assembler, ...]:
@@ -152,7 +197,7 @@ def _search(architecture: str, path: str) -> tuple[Assembler, ...]:
     gnu_names = [f"{architecture}-linux-gnu-as", f"{architecture}-unknown-linux-gnu-as"]
     if os.uname().sysname == "Linux" and os.uname().machine in _TARGETS[architecture].machines:
         gnu_names.insert(0, "as")
-    llvm: list[tuple[int, Assembler]] = []
+    llvm: list[Assembler] = []
     gnu: list[Assembler] = []
     for folder in path.split(os.pathsep):
         try:
@@ -172,10 +217,10 @@ def _search(architecture: str, path: str) -> tuple[Assembler, ...]:
                 continue
             version = re.search(r"(?:llvm|clang)-(\d+)", real)
             kind: Kind = "llvm-mc" if match[1] == "llvm-mc" else "clang"
-            rank = int(match[2] or (version[1] if version else 0)) * 2 + (kind == "llvm-mc")
-            llvm.append((rank, Assembler(program, kind, architecture)))
-    newest = [max(llvm, key=lambda ranked: ranked[0])[1]] if llvm else []
-    return (*newest, *gnu[:1])
+            major = int(match[2] or (version[1] if version else 0))
+            llvm.append(Assembler(program, kind, architecture, major))
+    llvm.sort(key=lambda each: (-each.version, each.kind != "llvm-mc"))
+    return (*llvm[:1], *gnu[:1])
 
 
 def assemble(
@@ -185,14 +230,22 @@ def assemble(
     name: str = "<assembly>",
     intel: bool = False,
     cpu: str | None = None,
+    subtarget: Subtarget | None = None,
 ) -> bytes:
     """The ELF object for `text`, with every extension of the architecture allowed.
 
     `name` is what errors call the text. `intel` starts x86 text in Intel syntax. `cpu` chooses the
     no-ops that pad alignment. Of several refusals, the one with the fewest errors is raised.
+    `subtarget` allows only its extensions, as llvm-mca does, if an assembler here knows its CPU.
     """
+    assemblers = find_assemblers(architecture)
+    restricts = _TARGETS[architecture].llvm_features and assemblers[0].version >= _KNOWS_OUR_CPUS
+    if subtarget and restricts:
+        return assemblers[0].assemble(
+            text, name=name, cpu=subtarget.cpu, features=subtarget.features
+        )
     refusals = []
-    for assembler in find_assemblers(architecture):
+    for assembler in assemblers:
         try:
             return assembler.assemble(text, name=name, intel=intel, cpu=cpu)
         except AssemblyError as error:
