@@ -9,13 +9,14 @@ CODE_MODELS = ("small", "kernel", "medium", "large")
 
 @dataclass(frozen=True, kw_only=True)
 class CodegenOptions:
-    """With no `triple`, the module's own is used, or else the host's.
+    """With no `triple`, the module's own is used, else `default_triple`, else the host's.
 
     A function's own `target-cpu` and `target-features` attributes win over `cpu` and `features`.
     `drop_debug_info` leaves DWARF out of the object, once it has given the regions their lines.
     """
 
     triple: str | None = None
+    default_triple: str | None = None
     cpu: str | None = None
     features: str = ""
     opt: int = 3

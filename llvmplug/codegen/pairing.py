@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -39,9 +39,15 @@ class Marker:
             return start.site in self.closes
         return not self.name or self.name == start.name
 
-    def describe(self) -> str:
-        kind = "start" if self.starts else "end"
-        return f'the {kind} of region "{self.name}"' if self.name else f"an unnamed region's {kind}"
+    @property
+    def region(self) -> str:
+        return f'region "{self.name}"' if self.name else "a region"
+
+    def unpaired(self) -> str:
+        """What to say if this marker has no partner."""
+        if self.starts:
+            return f"the start of {self.region} cannot reach an end"
+        return f"the end of {self.region} has no start that leads to it"
 
 
 class Block:
@@ -92,6 +98,11 @@ def pair_by_flow(blocks: Iterable[Block]) -> list[Pair]:
     ]
 
 
+def paired_blocks(pairs: list[Pair]) -> set[Block]:
+    """The blocks of the markers that have a partner."""
+    return {block for pair in pairs if pair.ends for block in (pair.start, *pair.ends)}
+
+
 def pair_in_order(markers: Sequence[Marker]) -> list[tuple[Marker, Marker]] | None:
     """Starts with their ends, as brackets pair. None unless every marker has a partner."""
     pairs = []
@@ -121,6 +132,34 @@ def reachable(entry: Block) -> set[Block]:
                 seen.add(block)
                 pending.append(block)
     return seen
+
+
+def on_cycles(blocks: Collection[Block]) -> set[Block]:
+    """The blocks that can reach themselves without leaving `blocks`, by Kosaraju's two walks."""
+    finished: list[Block] = []
+    unseen = set(blocks)
+    for root in blocks:
+        path = [(root, iter(root.successors))] if root in unseen else []
+        unseen.discard(root)
+        while path:
+            block = next((block for block in path[-1][1] if block in unseen), None)
+            if block is None:
+                finished.append(path.pop()[0])
+            else:
+                unseen.remove(block)
+                path.append((block, iter(block.successors)))
+    cyclic = set()
+    unseen = set(blocks)
+    for root in reversed(finished):
+        component = [root] if root in unseen else []
+        unseen.discard(root)
+        for block in component:
+            fresh = unseen.intersection(block.predecessors)
+            unseen -= fresh
+            component += fresh
+        if len(component) > 1 or root in root.successors:
+            cyclic.update(component)
+    return cyclic
 
 
 def _restarts(block: Block, own: Marker) -> bool:

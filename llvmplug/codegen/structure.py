@@ -21,6 +21,9 @@ class Node:
         self.previous: Node | None = None
         self.next: Node | None = None
 
+    def __str__(self) -> str:
+        return self.text
+
 
 class Scope(Node):
     """A node that holds others, whose text follows its own."""

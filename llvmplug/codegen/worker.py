@@ -21,10 +21,9 @@ class Server:
         llvm.initialize_native_asmparser()
         self.llvm = llvm
 
-    def host(self) -> tuple[str, str, str]:
-        """The triple, CPU and features of this machine."""
-        features = self.llvm.get_host_cpu_features().flatten()
-        return self.llvm.get_process_triple(), self.llvm.get_host_cpu_name(), features
+    def host(self) -> tuple[str, str]:
+        """The CPU and features of this machine."""
+        return self.llvm.get_host_cpu_name(), self.llvm.get_host_cpu_features().flatten()
 
     def read(self, source: str | bytes) -> tuple[str, str, str]:
         """LLVM's own printout of text or bitcode, its triple, and what the verifier objects to."""

@@ -21,6 +21,7 @@ _LABEL = re.compile(rf"({NAME}):")
 _CALL = re.compile(rf'  (?:\w+ )?call [^@"\n]*@({re.escape(INTRINSIC_PREFIX)}[\w.]+)\((.*)\)(.*)')
 _ATTACHMENT = re.compile(r", (![\w.]+) (!\d+)")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+_NOT_ASCII = re.compile("[^\x01-\x7f]+")
 _UNPRINTABLE = re.compile(rb'[^ -~]|["\\]')
 
 
@@ -91,6 +92,11 @@ def escape(data: bytes) -> str:
     for byte in set(_UNPRINTABLE.findall(data)) - {b"\\"}:
         data = data.replace(byte, b"\\%02X" % byte[0])
     return data.decode("ascii")
+
+
+def ascii_only(text: str) -> str:
+    """The same IR with escapes for other characters, which only strings and comments can hold."""
+    return _NOT_ASCII.sub(lambda m: escape(m[0].encode("utf-8", "backslashreplace")), text)
 
 
 def unquote(symbol: str) -> str:

@@ -14,7 +14,15 @@ from dataclasses import dataclass, replace
 from llvmplug.codegen.ir.flow import ControlFlow
 from llvmplug.codegen.ir.model import Declaration, MarkerCall, globals_in, unescape
 from llvmplug.codegen.markers import INTRINSIC_PREFIX, LABEL_SECTION
-from llvmplug.codegen.pairing import Block, Marker, Pair, pair_by_flow, pair_in_order, reachable
+from llvmplug.codegen.pairing import (
+    Block,
+    Marker,
+    Pair,
+    pair_by_flow,
+    pair_in_order,
+    paired_blocks,
+    reachable,
+)
 from llvmplug.codegen.pass_manager import Context, Pass
 from llvmplug.codegen.structure import Function, Node, Scope, marked_functions
 from llvmplug.errors import McaError
@@ -64,7 +72,9 @@ class NumberMarkers(Pass[Scope]):
             assert isinstance(call, MarkerCall)
             ends = None if marker.starts else frozenset(closes[block])
             self.markers.append(Marker(marker.starts, marker.name, number, closes=ends))
-            context.rewriter.replace(call, MarkerCall(NUMBERED, f"i32 {number}", call.location + tag))
+            context.rewriter.replace(
+                call, MarkerCall(NUMBERED, f"i32 {number}", call.location + tag)
+            )
 
 
 def _checked_pairs(
@@ -78,11 +88,10 @@ def _checked_pairs(
             block.marker = replace(marker, closes=partners.get(marker.site))
         pairs = pair_by_flow(blocks)
     live = reachable(blocks[0])
-    paired = {block for pair in pairs if pair.ends for block in (pair.start, *pair.ends)}
+    paired = paired_blocks(pairs)
     for block, marker in marked.items():
         if block in live and block not in paired:
-            fault = "cannot reach an end" if marker.starts else "has no start that leads to it"
-            raise McaError(f"in function {function.name}: {marker.describe()} {fault}")
+            raise McaError(f"in function {function.name}: {marker.unpaired()}")
     return pairs
 
 

@@ -1,0 +1,31 @@
+"""Quoted strings, whose escapes are the same in C and in assembly."""
+
+import re
+
+QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
+_QUOTED = re.compile(QUOTED)
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))")
+_LETTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
+
+
+def strings_in(text: str) -> list[str]:
+    """What each quoted string in `text` stands for."""
+    return [
+        _ESCAPE.sub(_unescaped, quoted[1:-1].encode("utf-8", "surrogateescape")).decode(
+            "utf-8", "surrogateescape"
+        )
+        for quoted in _QUOTED.findall(text)
+    ]
+
+
+def unquoted(symbol: str) -> str:
+    return "".join(strings_in(symbol)) if symbol.startswith('"') else symbol
+
+
+def _unescaped(match: re.Match[bytes]) -> bytes:
+    octal, hexadecimal, short, long, other = match.groups()
+    if octal or hexadecimal:
+        return bytes([(int(octal, 8) if octal else int(hexadecimal, 16)) & 0xFF])
+    if short or long:
+        return chr(min(int(short or long, 16), 0x10FFFF)).encode("utf-8", "replace")
+    return bytes([_LETTERS.get(other[0], other[0])])

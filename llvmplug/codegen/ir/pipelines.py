@@ -1,0 +1,65 @@
+"""The IR passes in the orders in which they run. Each takes and gives LLVM's printout."""
+
+from typing import NamedTuple
+
+from llvmplug.codegen.ir import model, passes
+from llvmplug.codegen.markers import INTRINSIC_PREFIX
+from llvmplug.codegen.pairing import Marker
+from llvmplug.codegen.pass_manager import Context, ForEachFunction, Pass, PassManager
+from llvmplug.codegen.structure import Node, Scope
+from llvmplug.timing import NULL_TIMING, TimingManager
+
+
+class Fenced(NamedTuple):
+    """A module that is ready for code generation."""
+
+    text: str
+    fences: list[Marker]
+    module_assembly: str
+
+
+def number_markers(text: str, timing: TimingManager = NULL_TIMING) -> tuple[str, list[Marker]]:
+    """Before optimisation: the module, and the marker that each number in it stands for."""
+    markers: list[Marker] = []
+    names: set[Node] = set()
+    if INTRINSIC_PREFIX in text:
+        text = _run(
+            text,
+            timing,
+            ForEachFunction(PassManager(passes.CollectNames(names))),
+            passes.NumberMarkers(markers),
+            passes.EraseDeadSymbols(names, keep=passes.NUMBERED),
+        )
+    return text, markers
+
+
+def fence_markers(text: str, markers: list[Marker], timing: TimingManager = NULL_TIMING) -> Fenced:
+    """After optimisation."""
+    fences: list[Marker] = []
+    lines: list[str] = []
+    text = _run(
+        text,
+        timing,
+        ForEachFunction(PassManager(passes.FenceMarkers(markers, fences))),
+        passes.HoistModuleAssembly(lines),
+    )
+    return Fenced(text, fences, "".join(lines))
+
+
+def erase_markers(text: str) -> str:
+    """For a module that is to run without them."""
+    names: set[Node] = set()
+    return _run(
+        text,
+        NULL_TIMING,
+        ForEachFunction(PassManager(passes.CollectNames(names), passes.EraseMarkers())),
+        passes.EraseDeadSymbols(names),
+    )
+
+
+def _run(text: str, timing: TimingManager, *pipeline: Pass[Scope]) -> str:
+    with timing.scope("Parse IR"):
+        module = model.parse(text)
+    PassManager(*pipeline).run(module, Context(timing))
+    with timing.scope("Print IR"):
+        return str(module)

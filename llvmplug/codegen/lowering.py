@@ -1,0 +1,63 @@
+"""Lowering markers in assembly to temporary labels and `.mca_code_segments` records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from llvmplug.codegen.assembly import parser, records, regions
+from llvmplug.codegen.assembly.dialects import DIALECTS
+from llvmplug.codegen.pairing import Marker
+from llvmplug.codegen.pass_manager import Context, ForEachFunction, Pass, PassManager
+from llvmplug.codegen.structure import Scope
+from llvmplug.segments import copy_id
+from llvmplug.timing import NULL_TIMING, TimingManager, phases
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """Assembly that is ready for the assembler, and the number of region copies that it records."""
+
+    text: str
+    regions: int
+    warnings: tuple[str, ...]
+
+
+def lower_assembly(
+    text: str,
+    architecture: str,
+    *,
+    source_name: str = "<assembly>",
+    checked: bool = False,
+    drop_debug_info: bool = False,
+    fences: Sequence[Marker] = (),
+    timing: TimingManager = NULL_TIMING,
+) -> Lowered:
+    """Record the regions that fences and `LLVM-MCA-BEGIN` comments mark.
+
+    `checked` says that the markers were paired in the source, so that a start with no end has only
+    lost it to the optimiser. `fences` are the markers that the IR passes had LLVM label.
+    """
+    with timing.scope(phases.LOWERING):
+        context = Context(timing)
+        with timing.scope("Parse assembly"):
+            module = parser.parse(text, DIALECTS[architecture], source_name, context.warnings)
+        findings = regions.Findings()
+        passes: list[Pass[Scope]] = [
+            regions.ResolveFenceLabels(fences) if fences else regions.PairSourceLines(),
+            ForEachFunction(PassManager(regions.FindFenceRegions(findings))),
+            *([] if checked else [regions.CheckFences(findings, source_name)]),
+            regions.FindCommentRegions(findings, source_name),
+            records.RecordRegions(findings, _fresh_prefix(text), copy_id(source_name, text)),
+            records.RetireMarkers(),
+            *([records.DropDebugInfo()] if drop_debug_info else []),
+        ]
+        PassManager(*passes).run(module, context)
+        with timing.scope("Print assembly"):
+            return Lowered(str(module), len(findings.copies), tuple(context.warnings))
+
+
+def _fresh_prefix(text: str) -> str:
+    """Labels belong to their functions in our model, but to the whole file in an assembler."""
+    prefix = ".Lmca"
+    while prefix in text:
+        prefix += "_" * len(prefix)
+    return prefix
