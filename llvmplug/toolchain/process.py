@@ -102,7 +102,6 @@ class Job:
     ) -> None:
         self.status: int | None = None
         self.messages = b""
-        self.cpu_time = 0.0
         self._reader: int | None = None
         self._leads = hold or quiet
         actions: list[tuple[object, ...]] = []
@@ -132,9 +131,7 @@ class Job:
         """The exit status, or minus the signal that ended the command."""
         if self.status is None:
             self._drain()
-            _, status, usage = os.wait4(self._pid, 0)
-            self.status = os.waitstatus_to_exitcode(status)
-            self.cpu_time = usage.ru_utime + usage.ru_stime
+            self.status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         return self.status
 
     def stop(self, number: int = _signal.SIGTERM) -> None:
