@@ -61,8 +61,8 @@ class Argument:
 
     @property
     def alone(self) -> list[str]:
-        """The words that name this input, whatever comes before them."""
-        return ["-x", self.language if self.forced else "none", self.value]
+        """The words that name this input in a command that has no other."""
+        return ["-x", self.language, self.value] if self.forced else [self.value]
 
     @property
     def stem(self) -> str:
@@ -103,6 +103,19 @@ class Command:
         """The options that apply to any one source, less those with the roles `without`."""
         skipped = (flags.INPUT, flags.OUTPUT, flags.LANGUAGE, flags.STAGE, flags.LINKER, *without)
         return [word for a in self.arguments if a.role not in skipped for word in a.words]
+
+    def replacing(self, objects: dict[Argument, str]) -> list[str]:
+        """This command with some inputs replaced by objects, or by nothing if the path is empty."""
+        words = []
+        current = "none"  # a needless `-x none` would stop g++ from adding its library
+        for argument in self.arguments:
+            if argument.role != flags.INPUT:
+                words += argument.words if argument.role != flags.LANGUAGE else []
+            elif path := objects.get(argument, argument.value):
+                wanted = argument.language if argument.forced and argument not in objects else "none"
+                words += [path] if wanted == current else ["-x", wanted, path]
+                current = wanted
+        return words
 
     def forced_includes(self) -> list[str]:
         """The headers of -include. CMake names a precompiled one through -Xclang."""

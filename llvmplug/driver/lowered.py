@@ -156,6 +156,7 @@ class _Route:
         else:
             if unit.names_files and unit.output != "-":  # side files take their names from -o
                 path = os.path.splitext(unit.output)[0] + ".mca-s"
+                extra = [*extra, "-c"]  # without which clang would not look at -o
             words = unit.command(stage, path) + session.lenient()
             if self._borrows_lines:
                 words.append("-gline-tables-only" if session.compiler.is_clang else "-g1")

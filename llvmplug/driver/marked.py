@@ -28,7 +28,7 @@ def compile_natively(unit: Unit) -> None:
     if not transparent or session.command.stage == ASSEMBLY:
         session.run("Compile", unit.plain(), quiet=unit.repeat)
     elif session.command.uses_lto:
-        from llvmplug.driver.lto import compile_for_lto
+        from llvmplug.driver.lto_compile import compile_for_lto
 
         compile_for_lto(unit)
     else:

@@ -19,6 +19,7 @@ class SourceCheck:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._parsed: SourceMarkers | None = None
+        self._pragmas: list[Extent] | None = None
         self._failure = ""
         self._pragmas_when_parsed = -1
 
@@ -51,6 +52,11 @@ class SourceCheck:
 
     def pragmas(self) -> list[Extent]:
         """The statements that pragmas mark. Raises Failed for a misplaced pragma."""
+        if self._pragmas is None:
+            self._pragmas = self._read_pragmas()
+        return self._pragmas
+
+    def _read_pragmas(self) -> list[Extent]:
         written = self._unit.survey.pragmas
         if not written:
             return []

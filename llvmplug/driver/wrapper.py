@@ -7,7 +7,6 @@ marked sources need are imported late.
 
 import os
 
-from llvmplug.driver import flags
 from llvmplug.driver.arguments import ANSWER, ASSEMBLY, COMPILE, LINK, PREPROCESS
 from llvmplug.driver.includes import IncludeReport
 from llvmplug.driver.outputs import UnfinishedOutputs, awaits_regions, is_special
@@ -85,10 +84,17 @@ def _build_code(session: Session, surveys: list[Survey]) -> None:
         compiled = False
     if apart := [survey for survey in surveys if _needs_us(session, survey.read())]:
         _compile_apart(session, apart, repeat=compiled)
-    if command.stage == LINK and awaits_regions(outputs(session)[0]):
-        from llvmplug.driver.lto import finish_link
+    elif command.stage == LINK:
+        _finish_link(session, command.words)
 
-        finish_link(session, outputs(session)[0], command.words)
+
+def _finish_link(session: Session, words: list[str]) -> None:
+    """Resolve the regions of objects that had no code until `words` linked them."""
+    (output,) = outputs(session)
+    if awaits_regions(output):
+        from llvmplug.driver.lto_link import resolve_after_link
+
+        resolve_after_link(session, output, words)
 
 
 def _needs_us(session: Session, survey: Survey) -> bool:
@@ -133,7 +139,8 @@ def _compile_apart(session: Session, surveys: list[Survey], *, repeat: bool) -> 
                     raise
                 status = status or failure.status
         if command.stage == LINK and not status:
-            session.run("Link", _remainder(session, units), quiet=repeat)
+            session.run("Link", words := _remainder(session, units), quiet=repeat)
+            _finish_link(session, words)
         elif command.stage == LINK and repeat:
             os.unlink(outputs(session)[0])
         elif command.stage != LINK and len(command.inputs) > len(units) and not repeat:
@@ -149,12 +156,6 @@ def _compile_apart(session: Session, surveys: list[Survey], *, repeat: bool) -> 
 def _remainder(session: Session, units: "list[Unit]") -> list[str]:
     """The user's command, less the sources of `units`. A link gets their objects instead."""
     objects = {unit.source: unit.output for unit in units}
-    words = []
-    for argument in session.command.arguments:
-        if argument.role == flags.INPUT and argument not in objects:
-            words += argument.alone
-        elif argument.role == flags.INPUT and session.command.stage == LINK:
-            words += ["-x", "none", objects[argument]]
-        elif argument.role not in (flags.INPUT, flags.LANGUAGE):
-            words += argument.words
-    return words + session.lenient()
+    if session.command.stage != LINK:
+        objects = dict.fromkeys(objects, "")
+    return session.command.replacing(objects) + session.lenient()
