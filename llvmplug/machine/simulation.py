@@ -59,6 +59,8 @@ class Timing:
     is_call: bool
     is_return: bool
     zero_idiom: bool
+    # The latency that a consumer with the best ReadAdvance sees.
+    bypass_latency: int = 0
     # The rest are set by the tuned model alone.
     eliminated: bool = False
     fused_with_next: bool = False
@@ -73,8 +75,9 @@ class Timing:
 class Dependency:
     """In the steady state, `consumer` waits for `producer` of `distance` iterations earlier.
 
-    Latencies summed round a cycle of these, over the sum of distances, bound the cycles of an
-    iteration.
+    `latency` runs from issue to issue. Latencies summed round a cycle of these, over the sum of
+    distances, bound the cycles of an iteration. An instruction's write-back of its address is a
+    node of its own in such a cycle.
     """
 
     producer: int
@@ -83,6 +86,8 @@ class Dependency:
     latency: int
     # LLVM's name of the register, or None for a dependency through memory.
     register: str | None
+    from_update: bool = False
+    to_update: bool = False
 
 
 class Wait(IntEnum):
@@ -135,29 +140,28 @@ class Simulation:
 class Event(IntEnum):
     """The kinds of row in an event log. A row is (kind, cycle, execution, a, b), five int32.
 
-    `execution` is iteration * instructions + index. Rows come in the order in which llvm-mca's
-    views hear of them.
+    `execution` is iteration * instructions + index. Rows come in order of cycle. Each kind of
+    pressure opens with a row whose `execution` is -1, and has one more for each that suffers it.
     """
 
     DISPATCHED = 0  # a: micro-ops this cycle; repeated while a wide instruction carries over
     REGISTERS_TAKEN = 1  # a: register file, b: count
-    PENDING = 2
-    READY = 3
-    ISSUED = 4
-    PORT_USED = 5  # follows ISSUED; a: index into `CpuModel.ports`, b: cycles
-    EXECUTED = 6
-    RETIRED = 7
-    REGISTERS_FREED = 8  # a: register file, b: count
-    STALLED = 9  # a: Stall
-    BUFFER_TAKEN = 10  # a: index into `CpuModel.resources`
-    BUFFER_FREED = 11  # a: likewise
-    MOVE = 12  # a candidate for elimination; a: register file, b: 1 if eliminated + 2 if of zero
-    PORT_PRESSURE = 13  # a, b: low and high half of the busy resources' mask (`Resource.mask`)
-    REGISTER_PRESSURE = 14
-    MEMORY_PRESSURE = 15
-    CRITICAL_REGISTER = 16  # precedes ISSUED; a: producer, b: register + (cycles << 16)
-    CRITICAL_MEMORY = 17  # precedes ISSUED; a: producer, b: cycles
-    CRITICAL_PORTS = 18  # precedes ISSUED; a, b: the mask of resources last found busy
+    READY = 2
+    ISSUED = 3
+    PORT_USED = 4  # follows ISSUED; a: index into `CpuModel.ports`, b: cycles
+    EXECUTED = 5
+    RETIRED = 6
+    REGISTERS_FREED = 7  # a: register file, b: count
+    STALLED = 8  # a: Stall
+    BUFFER_TAKEN = 9  # a: index into `CpuModel.resources`
+    BUFFER_FREED = 10  # a: likewise
+    MOVE = 11  # a candidate for elimination; a: register file, b: 1 if eliminated + 2 if of zero
+    PORT_PRESSURE = 12  # a, b: low and high half of the busy resources' mask (`Resource.mask`)
+    REGISTER_PRESSURE = 13
+    MEMORY_PRESSURE = 14
+    CRITICAL_REGISTER = 15  # precedes ISSUED; a: producer, b: register + (cycles << 16)
+    CRITICAL_MEMORY = 16  # precedes ISSUED; a: producer, b: cycles
+    CRITICAL_PORTS = 17  # precedes ISSUED; a, b: the mask of resources last found busy
 
 
 class Stall(IntEnum):

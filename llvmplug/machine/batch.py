@@ -1,0 +1,79 @@
+"""Predicting many blocks of machine code. Cheap to import: a batch's start-up is benchmarked."""
+
+from collections.abc import Sequence
+
+from llvmplug.machine import _core
+from llvmplug.machine.extensions import lacking_extensions
+from llvmplug.machine.instruction_set import opcode_names
+from llvmplug.machine.limits import MAX_INSTRUCTIONS, MAX_ITERATIONS, check_limit
+from llvmplug.machine.model import CpuModel
+
+# Small enough to share out evenly and to let Ctrl-C in, large enough to hide the call.
+CHUNK = 200
+EMPTY, UNDECODABLE, UNSUPPORTED, TOO_LONG = range(1, 5)
+
+Prediction = tuple[float, int] | str
+
+
+def _refusal(model: CpuModel, reason: int, offset: int, opcode: int, requirement: int) -> str:
+    cpu = model.cpu
+    if reason == EMPTY:
+        return "the block is empty"
+    if reason == UNDECODABLE:
+        return f"the bytes at offset {offset} are not an {cpu.architecture} instruction"
+    if reason == TOO_LONG:
+        return f"the block has more than the limit of {MAX_INSTRUCTIONS:,} instructions"
+    what = f"{opcode_names(cpu.architecture)[opcode]} at offset {offset}"
+    if extension := lacking_extensions(cpu.architecture, cpu.features)[requirement]:
+        return f"{what} needs {extension}, which {cpu.name} lacks"
+    return f"the model of {cpu.name} has no timing for {what}"
+
+
+def _lacking(model: CpuModel) -> bytes:
+    """The requirements to refuse. On x86, llvm-mca runs whatever its model has a timing for."""
+    cpu = model.cpu
+    if model.kind == "llvm" and cpu.architecture == "x86_64":
+        return b""
+    return bytes(name is not None for name in lacking_extensions(cpu.architecture, cpu.features))
+
+
+def predict_blocks(
+    model: CpuModel, blocks: Sequence[bytes], iterations: int = 100, jobs: int = 1
+) -> list[Prediction]:
+    """For each block, (cycles_per_iteration, total_cycles) or why it has none."""
+    check_limit("iterations", iterations, MAX_ITERATIONS, least=1)
+    lacking = _lacking(model)
+    predictions: list[Prediction] = [""] * len(blocks)
+    size = max(1, min(CHUNK, len(blocks) // (8 * jobs)))
+    starts = iter(range(0, len(blocks), size))
+    failures: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            for start in starts:
+                if failures:
+                    return
+                chunk = tuple(blocks[start : start + size])
+                rows = _core.predict_blocks(
+                    model.handle, chunk, iterations, lacking, MAX_INSTRUCTIONS
+                )
+                predictions[start : start + size] = [
+                    _refusal(model, *row[1:]) if row[0] is None else row for row in rows
+                ]
+        except BaseException as failure:
+            failures.append(failure)
+
+    helpers = []
+    if min(jobs, len(blocks)) > 1:
+        from threading import Thread
+
+        helpers = [Thread(target=work, daemon=True) for _ in range(min(jobs, len(blocks)) - 1)]
+    for helper in helpers:
+        helper.start()
+    work()
+    for helper in helpers:
+        if not failures:
+            helper.join()
+    if failures:
+        raise failures[0]
+    return predictions

@@ -1,0 +1,174 @@
+"""Reading a compiled program (runtime/sim/program.h) as facts about its instructions."""
+
+import json
+import struct
+from enum import IntEnum, IntFlag
+from functools import cache
+from typing import NamedTuple
+
+from llvmplug.machine.instruction_set import register_names
+from llvmplug.machine.model import CpuModel
+from llvmplug.machine.simulation import Dependency, Timing
+
+
+class Note(IntFlag):
+    LOADS = 1
+    STORES = 2
+    SIDE_EFFECTS = 4
+    LOAD_BARRIER = 8
+    STORE_BARRIER = 16
+    CALL = 32
+    RETURN = 64
+    ZERO_IDIOM = 1 << 8
+    ELIMINATED = 1 << 9
+    FUSED_WITH_NEXT = 1 << 10
+    FAILED_FORWARDING = 1 << 11
+    ASSUMED_NO_ALIAS = 1 << 12
+    GUESSED = 1 << 13
+
+
+class Part(IntEnum):
+    MAIN = 0
+    LOAD = 1
+    UPDATE = 2
+    OTHER = 3
+
+
+class EdgeKind(IntEnum):
+    REGISTER = 0
+    MEMORY = 1
+    LOAD_GROUP = 2
+    ORDER = 3
+    INTERNAL = 4
+
+
+class Step(NamedTuple):
+    instruction: int
+    part: int
+    usage: int
+    latency: int
+    slots: int
+
+
+class Edge(NamedTuple):
+    consumer: int
+    distance: int
+    delay: int
+    kind: int
+    register: int
+
+
+@cache
+def _class_details(model: CpuModel) -> list[str]:
+    return model.table.strings("class_details")
+
+
+@cache
+def _uses(model: CpuModel, usage: int) -> tuple[tuple[int, int], ...]:
+    """(index into `model.resources`, cycles) for each use."""
+    index_of = {r.mask.bit_length() - 1: index for index, r in enumerate(model.resources)}
+    first, count = struct.unpack_from("<HB", model.table.array("usages"), 32 * usage + 24)
+    rows = model.table.array("uses")[4 * first : 4 * (first + count)]
+    return tuple((index_of[bit], cycles) for bit, cycles in struct.iter_unpack("<BxH", rows))
+
+
+def _port_bound(model: CpuModel, uses: list[tuple[int, int]]) -> float:
+    """The cycles that the busiest set of ports needs."""
+    bound = 0.0
+    for index, _ in uses:
+        members = set(model.resources[index].members or (index,))
+        inside = (c for i, c in uses if members.issuperset(model.resources[i].members or (i,)))
+        bound = max(bound, sum(inside) / sum(model.resources[unit].units for unit in members))
+    return bound
+
+
+@cache
+def _timing(model: CpuModel, note: tuple[int, int, int, int], usages: tuple[int, ...]) -> Timing:
+    number, flags, micro_ops, latency = note
+    net = [use for usage in usages for use in _uses(model, usage)]
+    if model.is_tuned:
+        bypass, listed = latency, [(index, 0, cycles) for index, cycles in net]
+        throughput = max(_port_bound(model, net), micro_ops / model.dispatch_width)
+    else:
+        latency, bypass, throughput, listed = json.loads(_class_details(model)[number])
+        (usage,) = struct.unpack_from("<H", model.table.array("classes"), 24 * number + 8)
+        net = list(_uses(model, usage))
+    return Timing(
+        micro_ops=micro_ops,
+        latency=latency,
+        bypass_latency=bypass,
+        reciprocal_throughput=float(throughput),
+        resource_cycles=tuple((index, first, last) for index, first, last in listed),
+        net_resource_cycles=tuple(net),
+        may_load=bool(flags & Note.LOADS),
+        may_store=bool(flags & Note.STORES),
+        has_side_effects=bool(flags & Note.SIDE_EFFECTS),
+        load_barrier=bool(flags & Note.LOAD_BARRIER),
+        store_barrier=bool(flags & Note.STORE_BARRIER),
+        is_call=bool(flags & Note.CALL),
+        is_return=bool(flags & Note.RETURN),
+        zero_idiom=bool(flags & Note.ZERO_IDIOM),
+        eliminated=bool(flags & Note.ELIMINATED),
+        fused_with_next=bool(flags & Note.FUSED_WITH_NEXT),
+        failed_forwarding=bool(flags & Note.FAILED_FORWARDING),
+        assumed_no_alias=bool(flags & Note.ASSUMED_NO_ALIAS),
+        guessed=bool(flags & Note.GUESSED),
+    )
+
+
+class Program:
+    """One iteration of the steady state."""
+
+    def __init__(self, model: CpuModel, notes: bytes, steps: bytes, edges: bytes) -> None:
+        self._model = model
+        self._notes = notes
+        self._steps = list(map(Step._make, struct.iter_unpack("=5i", steps)))
+        self._edges = edges
+
+    def timings(self) -> tuple[Timing, ...]:
+        notes = list(struct.iter_unpack("=4i", self._notes))
+        usages: list[tuple[int, ...]] = [()] * len(notes)
+        for step in self._steps:
+            usages[step.instruction] += (step.usage,)
+        return tuple(_timing(self._model, *pair) for pair in zip(notes, usages, strict=True))
+
+    def _offsets(self, edges: list[Edge]) -> list[int]:
+        """For each step, the cycles from its issue to that of its instruction's main step."""
+        steps, offsets = self._steps, [0] * len(self._steps)
+        for edge in edges:
+            if edge.kind == EdgeKind.INTERNAL:
+                producer = edge.consumer - edge.distance
+                lag = steps[producer].latency + edge.delay
+                if steps[edge.consumer].part == Part.MAIN:
+                    offsets[producer] = lag
+                elif steps[producer].part == Part.MAIN:
+                    offsets[edge.consumer] = -lag
+        return offsets
+
+    def dependencies(self) -> tuple[Dependency, ...]:
+        steps, names = self._steps, register_names(self._model.cpu.architecture)
+        edges = list(map(Edge._make, struct.iter_unpack("=5i", self._edges)))
+        offsets = self._offsets(edges)
+        longest: dict[tuple[int, int, int, str | None, bool, bool], int] = {}
+        for edge in edges:
+            consumer = steps[edge.consumer]
+            if edge.kind in (EdgeKind.INTERNAL, EdgeKind.ORDER) or consumer.part == Part.OTHER:
+                continue
+            back, at = divmod(edge.consumer - edge.distance, len(steps))
+            producer = steps[at]
+            name = names[edge.register] if edge.kind == EdgeKind.REGISTER else None
+            updates = producer.part == Part.UPDATE, consumer.part == Part.UPDATE
+            key = (producer.instruction, consumer.instruction, -back, name, *updates)
+            latency = producer.latency + edge.delay - offsets[at] + offsets[edge.consumer]
+            longest[key] = max(latency, longest.get(key, latency))
+        return tuple(
+            Dependency(producer, consumer, distance, latency, name, from_update, to_update)
+            for (
+                producer,
+                consumer,
+                distance,
+                name,
+                from_update,
+                to_update,
+            ), latency in longest.items()
+        )

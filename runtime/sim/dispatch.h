@@ -1,0 +1,115 @@
+/* The dispatch stage: moves steps into the window in order, as far as the front end, the width and
+ * the room allow, and ties each to the producers that it waits for. */
+#ifndef MCA_DISPATCH_H
+#define MCA_DISPATCH_H
+
+#include "binding.h"
+#include "issue.h"
+
+INLINE bool has_room(const Pipeline *pipeline, const Demand *demand) {
+  Lanes left = pipeline->window[0] - demand[0].needed;
+  for (unsigned i = 1; i < pipeline->program->lane_vectors; i++)
+    left |= pipeline->window[i] - demand[i].needed;
+  typedef uint64_t Halves __attribute__((vector_size(16)));
+  return !((((Halves)left)[0] | ((Halves)left)[1]) & 0x8000800080008000u);
+}
+
+/* The rarer rules for when a producer that has issued lets the step at the tail issue. */
+INLINE int64_t ready_by_special_rules(const Pipeline *pipeline, const Edge *edge, int64_t done) {
+  int64_t position = pipeline->tail - edge->distance;
+  if (edge->kind == EDGE_LOAD_GROUP && position < pipeline->group_start)
+    return LONG_AGO;
+  /* llvm-mca stops counting for a result that is done but has not retired. */
+  if (edge->delay > 0 && position >= pipeline->head)
+    done = larger(done, pipeline->now);
+  return done + edge->delay;
+}
+
+INLINE void find_producers(Pipeline *pipeline, Entry *entry) {
+  const Step *step = entry->step;
+  const Edge *edge = &pipeline->program->edges.items[step->first_edge];
+  bool special = step->flags & (STEP_LATE_READ | STEP_ENDS_LOADS);
+  int64_t ready = pipeline->now;
+  unsigned waiting = 0;
+  for (const Edge *end = edge + step->edge_count; edge < end; edge++) {
+    Entry *producer = entry_at(pipeline, pipeline->tail - edge->distance);
+    if (producer->done != NOT_ISSUED) {
+      ready =
+          larger(ready, UNLIKELY(special) ? ready_by_special_rules(pipeline, edge, producer->done)
+                                          : producer->done + edge->delay);
+      continue;
+    }
+    waiting++;
+    producer->consumers++;
+    producer->rank -= edge->boost;
+    if (producer->queued)
+      move_ahead(pipeline, producer);
+  }
+  entry->ready = ready;
+  entry->waiting = (uint16_t)waiting;
+}
+
+INLINE void track_load_groups(Pipeline *pipeline, const Step *step) {
+  if (step->flags & STEP_ENDS_LOADS || !pipeline->group_waiting) {
+    pipeline->group_start = pipeline->tail;
+    pipeline->group_waiting = 0;
+  }
+  pipeline->group_waiting += step->flags & STEP_GROUPED_LOAD ? 1 : 0;
+}
+
+INLINE Entry *open_entry(Pipeline *pipeline, const Step *step) {
+  Entry *entry = entry_at(pipeline, pipeline->tail);
+  entry->done = NOT_ISSUED;
+  entry->rank = pipeline->tail << 16;
+  entry->step = step;
+  entry->consumers = 0;
+  entry->queue = step->queue;
+  entry->queued = false;
+  return entry;
+}
+
+INLINE void dispatch(Pipeline *pipeline, const Step *step, bool observed) {
+  Entry *entry = open_entry(pipeline, step);
+  pipeline->slots -= step->slots_taken;
+  if (step->port_choices)
+    bind_port(pipeline, entry, (unsigned)(pipeline->program->width - pipeline->slots - 1));
+  find_producers(pipeline, entry);
+  if (observed)
+    observe_dispatch(pipeline, entry);
+  if (UNLIKELY(step->flags & (STEP_ENDS_GROUP | STEP_GROUPED_LOAD | STEP_ENDS_LOADS))) {
+    if (step->flags & STEP_ENDS_GROUP)
+      pipeline->slots = (int)smaller(pipeline->slots, 0);
+    if (step->flags & (STEP_GROUPED_LOAD | STEP_ENDS_LOADS))
+      track_load_groups(pipeline, step);
+  }
+  if (entry->waiting)
+    return;
+  if (step->flags & STEP_INSTANT && entry->ready <= pipeline->now) {
+    static const Usage no_ports;
+    issue(pipeline, entry, &no_ports, observed);
+  } else {
+    schedule(pipeline, entry, pipeline->now + 1);
+  }
+}
+
+/* Returns why it stopped, and sets `lap_ended` if one did. */
+INLINE Delay dispatch_stage(Pipeline *pipeline, bool *lap_ended, bool observed) {
+  const Program *program = pipeline->program;
+  for (; pipeline->tail < pipeline->total; *lap_ended |= fetch_next(pipeline)) {
+    const Step *step = pipeline->next_step;
+    if (pipeline->slots < step->slots_needed)
+      return DELAY_WIDTH;
+    if (step->fetch_cost && pipeline->credit <= 0)
+      return DELAY_FRONT_END;
+    const Demand *demand = demand_of(program, step);
+    if (!has_room(pipeline, demand))
+      return DELAY_WINDOW;
+    pipeline->credit -= step->fetch_cost;
+    for (unsigned i = 0; i < program->lane_vectors; i++)
+      pipeline->window[i] -= demand[i].taken;
+    dispatch(pipeline, step, observed);
+  }
+  return DELAY_NOTHING;
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* Opens a model's tables and resolves variant classes. */
+#include "model.h"
+
+#define OPEN(table, field, count)                                                                  \
+  (model->field = table_array(table, #field, sizeof *model->field, count))
+
+bool model_open(Model *model, const Decoder *decoder, Table architecture, Table cpu) {
+  *model = (Model){.decoder = decoder};
+  size_t root_count = 0;
+  if (!(OPEN(architecture, opcodes, &model->opcode_count) &&
+        OPEN(architecture, registers, &model->register_count) &&
+        OPEN(architecture, register_lists, NULL) && OPEN(cpu, core, NULL) &&
+        OPEN(cpu, resources, &model->resource_count) && OPEN(cpu, usages, &model->usage_count) &&
+        OPEN(cpu, uses, NULL) && OPEN(cpu, roots, &root_count) && OPEN(cpu, variants, NULL) &&
+        root_count == model->opcode_count))
+    return false;
+  model->tuning = table_array(cpu, "tuning", 1, NULL);
+  if (model->tuning) {
+    model->recipes = table_array(cpu, "recipes", 1, NULL);
+    return model->recipes && OPEN(cpu, recipe_usages, NULL);
+  }
+  return OPEN(cpu, classes, NULL) && OPEN(cpu, results, NULL) && OPEN(cpu, advances, NULL) &&
+         OPEN(cpu, renaming, NULL);
+}
+
+const Variant *model_variant(const Model *model, const Instruction *instruction) {
+  const Variant *node = &model->variants[model->roots[instruction->opcode]];
+  while (node->test != TEST_NONE) {
+    const int64_t *operands = instruction->operands;
+    int64_t operand = node->operand < instruction->operand_count ? operands[node->operand] : 0;
+    bool holds = node->test == TEST_EQUALS  ? operand == node->value
+                 : node->test == TEST_BELOW ? operand < node->value
+                                            : operand == operands[node->value];
+    node = &model->variants[holds ? node->if_so : node->if_not];
+  }
+  return node;
+}

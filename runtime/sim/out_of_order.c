@@ -1,0 +1,56 @@
+/* The cycle of an out-of-order core. Stages run from last to first, so that each sees the room
+ * that the next has just made and a step moves one stage a cycle. */
+#include <string.h>
+
+#include "dispatch.h"
+#include "retire.h"
+
+/* The next cycle in which anything can happen, when nothing is ready and dispatch is stuck. */
+INLINE int64_t next_event(const Pipeline *pipeline) {
+  uint64_t ahead = wheel_ahead(pipeline);
+  int64_t next = pipeline->now + 1 + (ahead ? lowest_bit(ahead) : WHEEL_SIZE);
+  int64_t oldest_done = entry_at(pipeline, pipeline->head)->done;
+  return oldest_done < next ? larger(oldest_done, pipeline->now) + 1 : next;
+}
+
+INLINE Status run(Pipeline *pipeline, bool observed) {
+  const Program *program = pipeline->program;
+  bool every_cycle = observed && pipeline->observer->every_cycle;
+  for (int64_t elapsed = 1;; pipeline->now += elapsed) {
+    retire_stage(pipeline, observed);
+    if (pipeline->head == pipeline->total)
+      return DONE;
+    release_ports(pipeline);
+    turn_wheel(pipeline);
+    if (observed)
+      observe_cycle_start(pipeline);
+    issue_stage(pipeline, observed);
+
+    if (observed)
+      observe_dispatch_start(pipeline);
+    pipeline->slots = (int)smaller(pipeline->slots + program->width, program->width);
+    if (program->credit_limit) {
+      pipeline->credit =
+          (int)smaller(pipeline->credit + elapsed * CYCLE_CREDIT, program->credit_limit);
+      memcpy(pipeline->binding.seen, pipeline->binding.waiting, sizeof pipeline->binding.seen);
+    }
+    bool lap_ended = false;
+    Delay delay = dispatch_stage(pipeline, &lap_ended, observed);
+    if (observed && !observe_cycle_end(pipeline, delay))
+      return LOG_FULL;
+
+    if (lap_ended && pipeline->repeat.searching)
+      skip_if_repeating(pipeline);
+    if (is_interrupted(pipeline))
+      return INTERRUPTED;
+    bool stuck = delay == DELAY_WINDOW || (delay == DELAY_NOTHING && pipeline->slots >= 0);
+    elapsed = stuck && !pipeline->active.count && !every_cycle && pipeline->head < pipeline->tail
+                  ? next_event(pipeline) - pipeline->now
+                  : 1;
+  }
+}
+
+/* Two copies of the loop, so that the one with no observer pays nothing for it. */
+Status run_out_of_order(Pipeline *pipeline) {
+  return pipeline->observer ? run(pipeline, true) : run(pipeline, false);
+}

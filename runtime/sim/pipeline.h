@@ -1,0 +1,157 @@
+/* The state of a running pipeline. Stages and units are inline functions in headers of their own,
+ * so that a whole cycle compiles into one loop. */
+#ifndef MCA_PIPELINE_H
+#define MCA_PIPELINE_H
+
+#include "program.h"
+
+#define NOT_ISSUED INT64_MAX
+#define LONG_AGO (INT64_MIN / 2)
+enum { NOBODY = UINT16_MAX, WHEEL_SIZE = 64 };
+
+/* One execution of a step, in the ring from dispatch until its place is needed again. */
+typedef struct {
+  int64_t done;  /* the cycle of its last result, or NOT_ISSUED */
+  int64_t ready; /* the first cycle allowed by the producers that have issued */
+  int64_t rank;  /* among ready steps, the lowest goes first */
+  const Step *step;
+  uint16_t waiting;        /* edges whose producer has yet to issue */
+  uint16_t consumers;      /* edges that wait for this */
+  uint16_t next, previous; /* in a ready queue; `next` also in the wheel */
+  uint16_t queue;
+  uint8_t port; /* if bound at dispatch */
+  bool queued;
+} Entry;
+
+/* Ready steps with one usage, in order of rank. */
+typedef struct {
+  const Usage *usage;
+  uint16_t first, last;
+} Queue;
+
+/* Whose turn it is among a group's members or a unit's ports. */
+typedef struct {
+  uint64_t remaining, skipped;
+} Turn;
+
+typedef struct {
+  uint64_t all_units, free_units; /* a unit is free if one of its ports is */
+  uint64_t busy_ports;
+  uint64_t held_ports; /* busy beyond this cycle, until `port_release` */
+  uint64_t reserved;   /* groups, until `group_release` */
+  uint64_t turning;    /* resources whose turns matter */
+  int64_t port_release[MAX_PORTS], group_release[MAX_RESOURCES];
+  Turn turns[MAX_RESOURCES];
+  uint8_t unit_of_port[MAX_PORTS];
+} Ports;
+
+/* For binding steps to ports at dispatch. */
+enum { BOUND_PORTS = 16 };
+typedef struct {
+  int16_t waiting[BOUND_PORTS]; /* steps bound to each port and not yet issued */
+  int16_t seen[BOUND_PORTS];    /* the same, as dispatch sees it: a little late */
+  uint32_t load_turn;
+} Binding;
+
+/* Finds a cycle at which the state equals an earlier one; see repeat.c. */
+typedef struct {
+  uint64_t seen[64]; /* a filter of the signatures met */
+  Vector(int32_t) saved, current;
+  uint64_t saved_signature;
+  int64_t saved_cycle, saved_tail;
+  int64_t patience, age; /* in checks */
+  bool searching;
+  int64_t period_cycles, period_steps; /* 0 until found */
+  int64_t found_at;                    /* steps dispatched by then */
+} Repeat;
+
+typedef struct Observer Observer;
+
+/* Asked now and then whether to give up. */
+typedef struct {
+  bool (*requested)(void *context);
+  void *context;
+} Interrupt;
+
+typedef struct {
+  const Program *program;
+  Observer *observer; /* may be null */
+  Interrupt interrupt;
+
+  int64_t now;
+  int64_t skipped_cycles;
+  int64_t head, tail; /* counts of steps retired and dispatched */
+  int64_t total;      /* steps to run, less those skipped */
+  int64_t next_poll;
+  const Step *next_step;
+  Vector(Entry) ring;
+  unsigned mask;
+
+  int slots; /* left this cycle; negative while a wide instruction carries over */
+  int credit;
+  Lanes window[MAX_LANE_VECTORS];
+  int64_t group_start, group_waiting; /* the latest group of loads, and those yet to issue */
+  int64_t write_back, last_done;      /* the in-order pipeline's */
+
+  /* Steps whose operands come at a known cycle, by that cycle modulo WHEEL_SIZE. */
+  uint64_t wheel_used;
+  uint16_t wheel[WHEEL_SIZE];
+  Vector(Queue) queues;
+  Vector(uint16_t) active; /* queues with steps in them; the first `open` may still issue */
+  size_t open;
+
+  Ports ports;
+  Binding binding;
+  Repeat repeat;
+
+  /* The cycles at which `marks` steps had retired, for a steady state that never quite repeats. */
+  int64_t marks[3], mark_cycles[2];
+  unsigned marks_passed;
+} Pipeline;
+
+INLINE Entry *entry_at(const Pipeline *pipeline, int64_t position) {
+  return &pipeline->ring.items[(uint64_t)position & pipeline->mask];
+}
+
+/* A rank is (position - consumers that count) * 65536 + those consumers; see queues.h. */
+INLINE int64_t position_of(const Entry *entry) {
+  return (entry->rank >> 16) + (entry->rank & 0xFFFF);
+}
+
+INLINE const Demand *demand_of(const Program *program, const Step *step) {
+  return &program->demands.items[(size_t)(step - program->steps.items) * program->lane_vectors];
+}
+
+/* Moves on to the next step, and says whether a lap ended. */
+INLINE bool fetch_next(Pipeline *pipeline) {
+  const Program *program = pipeline->program;
+  bool ends_lap = pipeline->next_step->flags & STEP_ENDS_LAP;
+  pipeline->next_step =
+      ends_lap ? &program->steps.items[program->lap_start] : pipeline->next_step + 1;
+  pipeline->tail++;
+  return ends_lap;
+}
+
+INLINE void pass_mark(Pipeline *pipeline, int64_t steps, int64_t cycle) {
+  if (UNLIKELY(steps == pipeline->marks[pipeline->marks_passed]))
+    pipeline->mark_cycles[pipeline->marks_passed++] = cycle;
+}
+
+INLINE bool is_interrupted(Pipeline *pipeline) {
+  enum { POLL_INTERVAL = 1 << 18 };
+  int64_t work = pipeline->now + pipeline->tail;
+  if (!UNLIKELY(work >= pipeline->next_poll))
+    return false;
+  pipeline->next_poll = work + POLL_INTERVAL;
+  return pipeline->interrupt.requested &&
+         pipeline->interrupt.requested(pipeline->interrupt.context);
+}
+
+/* Each runs until `total` steps have retired, and leaves `now` at the last cycle. */
+Status run_out_of_order(Pipeline *pipeline);
+Status run_in_order(Pipeline *pipeline);
+
+/* Called between cycles, after a lap ends. Skips whole periods once the state repeats. */
+void skip_if_repeating(Pipeline *pipeline);
+
+#endif

@@ -1,0 +1,118 @@
+/* The less common cases of ports.h: ports held for many cycles, and groups that overlap. */
+#include "ports.h"
+
+void ports_reset(Ports *ports, const Program *program) {
+  const Model *model = program->model;
+  ports->all_units = ports->held_ports = ports->reserved = 0;
+  ports->turning = program->groups;
+  for (unsigned index = 0; index < model->resource_count; index++) {
+    const Resource *resource = &model->resources[index];
+    ports->turns[index] = (Turn){resource->members ? resource->members : ports_of(resource), 0};
+    if (resource->members)
+      continue;
+    ports->all_units |= BIT(index);
+    ports->turning |= resource->port_count > 1 ? BIT(index) : 0;
+    FOR_BITS(port, ports_of(resource))
+      ports->unit_of_port[port] = (uint8_t)index;
+  }
+}
+
+void release_held_ports(Pipeline *pipeline) {
+  const Resource *resources = pipeline->program->model->resources;
+  Ports *ports = &pipeline->ports;
+  FOR_BITS(group, ports->reserved)
+    if (ports->group_release[group] <= pipeline->now)
+      ports->reserved &= ~BIT(group);
+  FOR_BITS(port, ports->held_ports) {
+    if (ports->port_release[port] <= pipeline->now) {
+      ports->held_ports &= ~BIT(port);
+      continue;
+    }
+    unsigned unit = ports->unit_of_port[port];
+    ports->busy_ports |= BIT(port);
+    if (!(ports_of(&resources[unit]) & ~ports->busy_ports))
+      ports->free_units &= ~BIT(unit);
+  }
+}
+
+/* With overlapping groups, tries giving each the highest member that the others have left. */
+static uint64_t contested_members(const Pipeline *pipeline, const Usage *usage) {
+  const Model *model = pipeline->program->model;
+  const Ports *ports = &pipeline->ports;
+  const Use *uses = &model->uses[usage->first_use];
+  uint64_t used_up = 0, claimed = ports->busy_ports, busy = 0;
+  for (unsigned i = 0; i < usage->use_count; i++) {
+    unsigned unit = uses[i].resource;
+    uint64_t members = model->resources[unit].members;
+    if (members) {
+      if (!uses[i].members_needed)
+        continue;
+      members &= ports->free_units;
+      if (!(members & ~used_up)) {
+        busy |= members;
+        continue;
+      }
+      unit = highest_bit(members & ~used_up);
+    }
+    uint64_t left = ports_of(&model->resources[unit]) & ~claimed;
+    claimed |= left & -left;
+    if (!(left & (left - 1)))
+      used_up |= BIT(unit);
+  }
+  return busy;
+}
+
+uint64_t busy_resources(const Pipeline *pipeline, const Usage *usage) {
+  const Model *model = pipeline->program->model;
+  const Ports *ports = &pipeline->ports;
+  uint64_t busy = usage->units & ~ports->free_units;
+  const Use *uses = &model->uses[usage->first_use];
+  for (unsigned i = 0; i < usage->use_count; i++) {
+    const Resource *group = &model->resources[uses[i].resource];
+    if (group->members && ((ports->reserved & BIT(uses[i].resource) && group->buffer_size) ||
+                           count_bits(group->members & ports->free_units) < uses[i].members_needed))
+      busy |= group->members;
+  }
+  if (!busy)
+    busy = usage->blocking & ports->reserved;
+  return busy || !usage->overlapping ? busy : contested_members(pipeline, usage);
+}
+
+static unsigned free_members(const Pipeline *pipeline, const Use *use) {
+  return count_bits(pipeline->program->model->resources[use->resource].members &
+                    pipeline->ports.free_units);
+}
+
+/* Groups with the least choice choose first. */
+void take_overlapping(Pipeline *pipeline, const Entry *entry, const Usage *usage) {
+  const Use *uses = &pipeline->program->model->uses[usage->first_use];
+  bool observed = pipeline->observer;
+  const Use *left[MAX_RESOURCES];
+  unsigned count = 0;
+  for (unsigned i = 0; i < usage->use_count; i++)
+    if (uses[i].members_needed && free_members(pipeline, &uses[i]) > 1)
+      left[count++] = &uses[i];
+    else
+      take_use(pipeline, entry, &uses[i], observed);
+
+  while (count) {
+    unsigned keys[MAX_RESOURCES];
+    for (unsigned i = 0; i < count; i++) {
+      const Use *use = left[i];
+      unsigned key = free_members(pipeline, use) * MAX_RESOURCES + use->resource, at = i;
+      for (; at && keys[at - 1] > key; at--) {
+        keys[at] = keys[at - 1];
+        left[at] = left[at - 1];
+      }
+      keys[at] = key;
+      left[at] = use;
+    }
+    unsigned kept = 0;
+    for (unsigned i = 0; i < count; i++)
+      if (!i || free_members(pipeline, left[i]) == 1)
+        take_use(pipeline, entry, left[i], observed);
+      else
+        left[kept++] = left[i];
+    count = kept;
+  }
+}

@@ -1,0 +1,23 @@
+/* The retire stage: frees the entries of finished steps, oldest first. */
+#ifndef MCA_RETIRE_H
+#define MCA_RETIRE_H
+
+#include "observer.h"
+
+INLINE void retire_stage(Pipeline *pipeline, bool observed) {
+  const Program *program = pipeline->program;
+  int slots = program->retire_width;
+  while (pipeline->head < pipeline->tail) {
+    const Entry *entry = entry_at(pipeline, pipeline->head);
+    if (entry->done >= pipeline->now || (slots -= entry->step->retire_slots) < 0)
+      return;
+    const Demand *demand = demand_of(program, entry->step);
+    for (unsigned i = 0; i < program->lane_vectors; i++)
+      pipeline->window[i] += demand[i].freed_at_retire;
+    if (observed)
+      observe_retire(pipeline, entry);
+    pass_mark(pipeline, ++pipeline->head, pipeline->now);
+  }
+}
+
+#endif

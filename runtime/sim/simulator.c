@@ -1,0 +1,112 @@
+/* Runs a program for the iterations asked for, and finds its steady state. */
+#include "simulator.h"
+
+#include <string.h>
+
+#include "ports.h"
+
+/* The steady state is the period of the pipeline's state, if that repeats within a run of standard
+ * length, and otherwise the rate of retirement over the later part of that run. So it does not
+ * depend on the iterations asked for. The span divides by every small period. */
+enum { STANDARD_ITERATIONS = 100, WINDOWS_FILLED = 3, SPAN_UNIT = 60, END_MARGIN = 4 };
+
+static int64_t standard_iterations(const Program *program) {
+  const Core *core = program->model->core;
+  if (core->in_order)
+    return STANDARD_ITERATIONS;
+  int64_t entries = 0;
+  for (size_t i = 0; i < program->steps_per_iteration; i++)
+    entries += program->steps.items[i].slots_taken;
+  entries = larger(entries, (int64_t)program->notes.count);
+  return larger(STANDARD_ITERATIONS, WINDOWS_FILLED * core->reorder_buffer / entries);
+}
+
+static int64_t measured_span(int64_t standard) { return standard * 3 / 5 / SPAN_UNIT * SPAN_UNIT; }
+
+static bool reset(Pipeline *pipeline, const Program *program, int64_t iterations,
+                  int64_t standard) {
+  size_t queue_count = program->queue_usages.count;
+  if (!RESIZE(pipeline->ring, program->ring_size) || !RESIZE(pipeline->queues, queue_count) ||
+      !RESIZE(pipeline->active, queue_count + 1))
+    return false;
+  int64_t steps = (int64_t)program->steps_per_iteration;
+  pipeline->program = program;
+  pipeline->mask = program->ring_size - 1;
+  pipeline->now = pipeline->skipped_cycles = pipeline->head = pipeline->tail = 0;
+  pipeline->total = iterations * steps;
+  pipeline->next_poll = 1 << 18;
+  pipeline->next_step = program->steps.items;
+  for (unsigned distance = 1; distance <= program->longest_distance; distance++)
+    entry_at(pipeline, -(int64_t)distance)->done = LONG_AGO;
+
+  pipeline->slots = pipeline->credit = 0;
+  memcpy(pipeline->window, program->window, sizeof pipeline->window);
+  pipeline->group_start = -1;
+  pipeline->group_waiting = pipeline->write_back = pipeline->last_done = 0;
+  pipeline->wheel_used = 0;
+  memset(pipeline->wheel, 0xFF, sizeof pipeline->wheel);
+  for (size_t i = 0; i < queue_count; i++)
+    pipeline->queues.items[i] =
+        (Queue){&program->model->usages[program->queue_usages.items[i]], NOBODY, NOBODY};
+  pipeline->active.count = pipeline->open = 0;
+  pipeline->active.items[0] = 0;
+  ports_reset(&pipeline->ports, program);
+  pipeline->binding = (Binding){0};
+
+  Repeat *repeat = &pipeline->repeat;
+  memset(repeat->seen, 0, sizeof repeat->seen);
+  repeat->searching = true;
+  repeat->patience = repeat->age = repeat->period_steps = 0;
+  pipeline->marks[1] = (standard - END_MARGIN) * steps;
+  pipeline->marks[0] = pipeline->marks[1] - measured_span(standard) * steps;
+  pipeline->marks[2] = -1;
+  pipeline->marks_passed = 0;
+  return true;
+}
+
+static Status run(Pipeline *pipeline, const Program *program, int64_t iterations, int64_t standard,
+                  Observer *observer) {
+  pipeline->observer = observer;
+  if (!reset(pipeline, program, iterations, standard) ||
+      (observer && !observer_reset(observer, program)))
+    return OUT_OF_MEMORY;
+  return program->model->core->in_order ? run_in_order(pipeline) : run_out_of_order(pipeline);
+}
+
+Status simulator_run(Simulator *simulator, const Settings *settings, Observer *observer,
+                     Interrupt interrupt, Outcome *outcome) {
+  Pipeline *pipeline = &simulator->pipeline;
+  const Program *program = &simulator->program;
+  const Repeat *repeat = &pipeline->repeat;
+  int64_t standard = standard_iterations(program), steps = (int64_t)program->steps_per_iteration;
+  pipeline->interrupt = interrupt;
+  Status status = run(pipeline, program, settings->iterations, standard, observer);
+  if (status != DONE)
+    return status;
+  outcome->total_cycles = pipeline->now + 1 + pipeline->skipped_cycles;
+
+  bool repeated_in_time = repeat->period_steps && repeat->found_at < standard * steps;
+  if (!repeated_in_time && settings->iterations != standard)
+    status = run(pipeline, program, standard, standard, NULL);
+  outcome->cycles_per_iteration =
+      repeat->period_steps ? (double)(repeat->period_cycles * steps) / (double)repeat->period_steps
+                           : (double)(pipeline->mark_cycles[1] - pipeline->mark_cycles[0]) /
+                                 (double)measured_span(standard);
+  return status;
+}
+
+Status simulator_compile(Simulator *simulator, const Model *model, Code code,
+                         const Settings *settings) {
+  return llvm_build(&simulator->llvm, &simulator->program, model, code, settings);
+}
+
+void simulator_free(Simulator *simulator) {
+  Pipeline *pipeline = &simulator->pipeline;
+  program_free(&simulator->program);
+  llvm_builder_free(&simulator->llvm);
+  free(pipeline->ring.items);
+  free(pipeline->queues.items);
+  free(pipeline->active.items);
+  free(pipeline->repeat.saved.items);
+  free(pipeline->repeat.current.items);
+}

@@ -1,0 +1,30 @@
+/* The simulator's front door: compile code for a model, then run it. One Simulator serves one
+ * thread, and keeps its memory from block to block. Start from one that is all zeros. */
+#ifndef MCA_SIMULATOR_H
+#define MCA_SIMULATOR_H
+
+#include "observer.h"
+#include "llvm/rules.h"
+
+typedef struct {
+  Program program;
+  LlvmBuilder llvm;
+  Pipeline pipeline;
+} Simulator;
+
+typedef struct {
+  int64_t total_cycles;
+  double cycles_per_iteration;
+} Outcome;
+
+/* `code` must not be empty. */
+Status simulator_compile(Simulator *simulator, const Model *model, Code code,
+                         const Settings *settings);
+
+/* Runs what was last compiled. `observer` may be null. */
+Status simulator_run(Simulator *simulator, const Settings *settings, Observer *observer,
+                     Interrupt interrupt, Outcome *outcome);
+
+void simulator_free(Simulator *simulator);
+
+#endif

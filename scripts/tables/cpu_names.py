@@ -1,0 +1,70 @@
+"""Which CPU each of LLVM's scheduling models was written for, and what else CPUs are called."""
+
+# The CPU that a model describes, then the other names of that same core. Any other CPU that LLVM
+# gives the model to borrows it, and reports say so.
+OWNERS = {
+    "x86_64": [
+        "bonnell atom",
+        "silvermont slm atom_sse4_2 atom_sse4_2_movbe",
+        "sandybridge corei7-avx core_2nd_gen_avx",
+        "haswell core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx",
+        "broadwell core_5th_gen_avx core_5th_gen_avx_tsx",
+        "skylake",
+        "skylake-avx512 skx skylake_avx512 cascadelake cooperlake",
+        "icelake-server icelake_server",
+        "alderlake raptorlake",
+        "sapphirerapids emeraldrapids",
+        "lunarlake",
+        "btver2",
+        "bdver2",
+        "znver1",
+        "znver2",
+        "znver3",
+        "znver4",
+    ],
+    "aarch64": [
+        "a64fx",
+        "ampere1",
+        "ampere1b",
+        "apple-a7",
+        "cortex-a320",
+        "cortex-a510",
+        "cortex-a53",
+        "cortex-a55",
+        "cortex-a57",
+        "exynos-m3",
+        "exynos-m4",
+        "exynos-m5",
+        "falkor",
+        "kryo",
+        "neoverse-n1",
+        "neoverse-n2",
+        "neoverse-n3",
+        "neoverse-v1",
+        "neoverse-v2 grace",
+        "neoverse-v3",
+        "neoverse-v3ae",
+        "olympus",
+        "oryon-1",
+        "thunderx thunderxt81 thunderxt83 thunderxt88",
+        "thunderx2t99",
+        "thunderx3t110",
+        "tsv110",
+    ],
+}
+
+# Names that LLVM takes for a CPU but does not list.
+ALIASES = {
+    "x86_64": {},
+    "aarch64": {
+        "apple-a18": "apple-m4",
+        "apple-a19": "apple-m5",
+        "apple-a8": "apple-a7",
+        "apple-a9": "apple-a7",
+        "apple-m1": "apple-a14",
+        "apple-m2": "apple-a15",
+        "apple-m3": "apple-a16",
+        "cobalt-100": "neoverse-n2",
+        "cyclone": "apple-a7",
+    },
+}

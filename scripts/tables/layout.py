@@ -1,0 +1,153 @@
+"""The structures of runtime/sim/model.h that LLVM's models and tuned ones share."""
+
+import json
+import struct
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from tables.llvm_facts import Json
+
+Item = TypeVar("Item", bound=Hashable)
+MAX_REGISTER_FILES = 4
+LEAF = 0
+
+
+class Pool(Generic[Item]):
+    """Numbers distinct items in order of first use."""
+
+    def __init__(self, *first: Item) -> None:
+        self.index = {item: number for number, item in enumerate(first)}
+
+    def add(self, item: Item) -> int:
+        return self.index.setdefault(item, len(self.index))
+
+
+class Runs(Generic[Item]):
+    """One array in which equal runs of items are stored once."""
+
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        self._starts: dict[tuple[Item, ...], int] = {}
+
+    def add(self, run: Iterable[Item]) -> int:
+        key = tuple(run)
+        if key not in self._starts:
+            self._starts[key] = len(self.items)
+            self.items += key
+        return self._starts[key]
+
+
+def rows(layout: str, items: Iterable[Sequence[int]]) -> bytes:
+    """An array of structures."""
+    packer = struct.Struct("<" + layout)
+    return b"".join(packer.pack(*item) for item in items)
+
+
+def words(items: Sequence[int]) -> bytes:
+    """An array of uint16_t."""
+    return struct.pack(f"<{len(items)}H", *items)
+
+
+def flags(*conditions: object) -> int:
+    """A bit for each condition, the first lowest."""
+    return sum(bool(condition) << bit for bit, condition in enumerate(conditions))
+
+
+def text(value: object) -> bytes:
+    """JSON on one line."""
+    return json.dumps(value, separators=(",", ":"), sort_keys=True).encode()
+
+
+def bit_of(resource: Json) -> int:
+    """A resource's number in C: the highest bit of its mask."""
+    return int(resource["mask"]).bit_length() - 1
+
+
+class Usage(NamedTuple):
+    """Uses are (resource's bit, members needed or 0 to reserve it, cycles)."""
+
+    uses: tuple[tuple[int, int, int], ...] = ()
+    blocking: int = 0
+    overlapping: bool = False
+
+
+def pack_ports(resources: list[Json], usages: Iterable[Usage]) -> dict[str, bytes]:
+    """The arrays that describe a core's resources, and the ways in which they are used."""
+    by_bit = sorted(range(len(resources)), key=lambda index: bit_of(resources[index]))
+    group_bits = sum(1 << bit_of(resource) for resource in resources if resource["members"])
+    resource_rows, first_port = [], 0
+    for index in by_bit:
+        resource = resources[index]
+        own = 1 << bit_of(resource)
+        groups = sum(1 << bit_of(r) for r in resources if r is not resource and r["mask"] & own)
+        ports = 0 if resource["members"] else resource["units"]
+        members = resource["mask"] ^ own
+        resource_rows.append((members, groups, resource["buffer_size"], ports, first_port, index))
+        first_port += ports
+    uses: Runs[tuple[int, int, int]] = Runs()
+    usage_rows = []
+    for usage in usages:
+        named = sum({1 << use[0] for use in usage.uses})
+        place = (uses.add(usage.uses), len(usage.uses), usage.overlapping)
+        usage_rows.append((named & ~group_bits, named & group_bits, usage.blocking, *place))
+    return {
+        "resources": rows("QQhBBI", resource_rows),
+        "usages": rows("QQQHBB4x", usage_rows),
+        "uses": rows("BBH", uses.items),
+    }
+
+
+def pack_core(model: Json) -> dict[str, bytes]:
+    """The core's sizes for C, and its description for Python."""
+    resources, files = model["resources"], model["register_files"]
+
+    def queue_size(index: int) -> int:
+        return max(0, int(resources[index]["buffer_size"])) if index >= 0 else 0
+
+    reorder_buffer = model["reorder_buffer"] or model["micro_op_buffer"]
+    in_order = model["micro_op_buffer"] <= 1
+    sizes = [0, *(file["size"] for file in files)]
+    core = (
+        model["width"],
+        model["max_retire"],
+        reorder_buffer,
+        model.get("load_queue_size", queue_size(model["load_queue"])),
+        model.get("store_queue_size", queue_size(model["store_queue"])),
+        model["load_latency"],
+        in_order,
+        sum(resource["units"] for resource in resources if not resource["members"]),
+        len(sizes),
+        *sizes,
+        *[0] * (MAX_REGISTER_FILES - len(sizes)),
+        flags(False, *(file["zero_moves_only"] for file in files)),
+    )
+    description = {
+        "dispatch_width": model["width"],
+        "reorder_buffer": reorder_buffer,
+        "max_retire": model["max_retire"],
+        "in_order": in_order,
+        "load_queue": model["load_queue"],
+        "store_queue": model["store_queue"],
+        "resources": resources,
+        "register_files": [(file["name"], file["size"]) for file in files],
+    }
+    return {"core": words(core), "description": text(description)}
+
+
+def pack_variants(
+    model: Json, leaf: Callable[[int, int, int, int], Sequence[int]]
+) -> dict[str, bytes]:
+    """Each opcode's tree. `leaf(opcode, idiom, independent, class)` gives the last three anew."""
+    nodes: Pool[tuple[int, ...]] = Pool()
+
+    def copy(opcode: int, index: int) -> int:
+        test, operand, value, if_so, if_not = model["nodes"][index]
+        if test == LEAF:
+            return nodes.add((LEAF, *leaf(opcode, operand, value, if_so), 0))
+        branches = copy(opcode, if_so), copy(opcode, if_not)
+        if branches[0] == branches[1]:
+            return branches[0]
+        return nodes.add((test, operand, value & 0xFFFF, *branches))
+
+    roots = [copy(opcode, root) for opcode, root in enumerate(model["roots"])]
+    return {"roots": words(roots), "variants": rows("BBHHH", nodes.index)}

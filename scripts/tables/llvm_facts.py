@@ -1,0 +1,39 @@
+"""What models.cpp reports of an architecture."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from tables.common import TRIPLES, build_probe
+from tables.cpu_names import OWNERS
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The probe's answer, with each model under the name of the CPU that it describes."""
+
+    architecture: str
+    registers: list[Json]
+    opcodes: list[Json]
+    cpus: list[Json]
+    models: dict[str, Json]
+
+
+@cache
+def llvm_facts(architecture: str) -> Facts:
+    """Run the probe."""
+    command = [str(build_probe("models")), TRIPLES[architecture]]
+    answer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    number_of = {cpu["name"]: cpu["model"] for cpu in answer["cpus"]}
+    owners = [names.split()[0] for names in OWNERS[architecture]]
+    owner_of = {number_of[owner]: owner for owner in owners}
+    for cpu in answer["cpus"]:
+        if cpu["model"] not in owner_of:
+            raise SystemExit(f"{cpu['name']} has a new scheduling model: add it to cpu_names.py")
+        cpu["model"] = owner_of[cpu["model"]]
+    models = {owner: answer["models"][number] for number, owner in owner_of.items()}
+    return Facts(architecture, answer["registers"], answer["opcodes"], answer["cpus"], models)

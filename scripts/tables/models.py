@@ -1,0 +1,144 @@
+"""Writes each architecture's registers and opcodes, and LLVM's scheduling models."""
+
+import re
+
+from tables.common import write_table
+from tables.layout import (
+    Pool,
+    Runs,
+    Usage,
+    flags,
+    pack_core,
+    pack_ports,
+    pack_variants,
+    rows,
+    text,
+    words,
+)
+from tables.llvm_facts import Facts, Json, llvm_facts
+
+IMPLICIT_CLEARS, IMPLICIT_IGNORED = 0x8000, 0x4000
+UNKNOWN_LATENCY = 100
+
+# What llvm-mca changes in x86 instructions after reading the model.
+LOAD_BARRIERS, STORE_BARRIERS = {"LFENCE", "MFENCE"}, {"SFENCE", "MFENCE"}
+STACK_ENGINE = re.compile(r"(PUSH|POP)((16|32|64)(r|rmr|rmm|i|i8|i32)|[CDEFGS]S(16|32|64))")
+
+# The widest single registers, in which all the others have their homes.
+HOMES = {
+    "x86_64": re.compile(r"R[ABCD]X|R[SD]I|R[SBI]P|R\d+|ZMM\d+|K\d|TMM\d|EFLAGS"),
+    "aarch64": re.compile(r"X\d+|FP|LR|SP|XZR|Z\d+|P\d+|ZA"),
+}
+PARTIAL = re.compile(r"[ABCD][LHX]|(SI|DI|BP|SP)L?|R\d+[BW]")
+
+
+def _homes(facts: Facts, number: int) -> list[int]:
+    register, pattern = facts.registers[number], HOMES[facts.architecture]
+    related = [number, *register["supers"], *register["subs"]]
+    # A tuple of D or Q registers is not inside its members' Z registers, but its members are.
+    if not any(pattern.fullmatch(facts.registers[other]["name"]) for other in related):
+        related = [wide for sub in register["subs"] for wide in facts.registers[sub]["supers"]]
+    homes = {other for other in related if pattern.fullmatch(facts.registers[other]["name"])}
+    return sorted(homes) or [number]
+
+
+def _architecture_table(facts: Facts) -> dict[str, bytes]:
+    lists: Runs[int] = Runs()
+    x86 = facts.architecture == "x86_64"
+    registers = []
+    for number, register in enumerate(facts.registers):
+        subs, supers, homes = register["subs"], register["supers"], _homes(facts, number)
+        partial = x86 and PARTIAL.fullmatch(register["name"])
+        kind = flags(register["constant"], register["clears"], register["may_clear"], partial)
+        registers.append(
+            (lists.add(subs + supers + homes), len(subs), len(supers), len(homes), kind)
+        )
+
+    opcodes = []
+    for opcode in facts.opcodes:
+        name, count = opcode["name"], opcode["definitions"]
+        reads, writes = opcode["implicit_reads"], []
+        for register, clears in zip(
+            opcode["implicit_writes"], opcode["clears"][count:], strict=True
+        ):
+            ignored = STACK_ENGINE.fullmatch(name) and facts.registers[register]["name"] == "RSP"
+            writes.append(register | IMPLICIT_CLEARS * clears | IMPLICIT_IGNORED * bool(ignored))
+        kind = flags(
+            opcode["loads"],
+            opcode["stores"],
+            opcode["side_effects"],
+            name in LOAD_BARRIERS,
+            name in STORE_BARRIERS,
+            opcode["call"],
+            opcode["return"],
+            any(opcode["clears"][:count]),
+        )
+        sizes = len(opcode["operands"]), count, len(reads), len(writes)
+        opcodes.append((kind, *sizes, lists.add(reads + writes)))
+    return {
+        "opcodes": rows("BBBBBxH", opcodes),
+        "registers": rows("HBBBB", registers),
+        "register_lists": words(lists.items),
+    }
+
+
+def _renaming(facts: Facts, model: Json) -> bytes:
+    """A register takes the file and cost of the first listed register around it."""
+    renaming = [(0, 0, 1, False)] * len(facts.registers)
+    for file, description in enumerate(model["register_files"], 1):
+        for group in description["classes"]:
+            for register in group["registers"]:
+                renaming[register] = (register, file, group["cost"], group["eliminates"])
+                for sub in facts.registers[register]["subs"]:
+                    if not renaming[sub][1]:
+                        renaming[sub] = (register, file, group["cost"], False)
+    return rows("HBBBx", renaming)
+
+
+def _model_table(facts: Facts, model: Json) -> dict[str, bytes]:
+    usages = Pool(Usage())
+    results: Runs[tuple[int, int]] = Runs()
+    advances: Runs[tuple[int, int, int]] = Runs()
+    classes: Pool[tuple[tuple[int, ...], bytes]] = Pool(((0,) * 9, b"null"))
+    numbers = {}
+    for key in sorted(model["classes"], key=int):
+        if (entry := model["classes"][key]) is None:
+            continue
+        uses = tuple((bit, 0 if whole else n, cycles) for bit, n, cycles, whole in entry["uses"])
+        latency = entry["latency"] if entry["latency"] >= 0 else UNKNOWN_LATENCY
+        row = (
+            entry["buffers"],
+            usages.add(Usage(uses, entry["groups"], entry["overlapping"])),
+            entry["micro_ops"],
+            latency,
+            results.add(map(tuple, entry["writes"])),
+            advances.add(map(tuple, entry["advances"])),
+            len(entry["writes"]),
+            len(entry["advances"]),
+            flags(entry["begins_group"], entry["ends_group"], entry["retires_out_of_order"]),
+        )
+        shown = entry["latency"] + entry["forwarding"]
+        details = [shown, shown - entry["bypass"], entry["throughput"], entry["listed"]]
+        numbers[int(key)] = classes.add((row, text(details)))
+
+    def leaf(_opcode: int, idiom: int, independent: int, number: int) -> tuple[int, int, int]:
+        return idiom, independent, numbers.get(number, 0)
+
+    return {
+        **pack_core(model),
+        **pack_ports(model["resources"], usages.index),
+        **pack_variants(model, leaf),
+        "classes": rows("QHHHHHBBI", (row for row, _ in classes.index)),
+        "class_details": b"\n".join(details for _, details in classes.index),
+        "results": rows("hH", results.items),
+        "advances": rows("HHh", advances.items),
+        "renaming": _renaming(facts, model),
+    }
+
+
+def generate(architecture: str) -> None:
+    """Write registers.bin and llvm/*.bin."""
+    facts = llvm_facts(architecture)
+    write_table(_architecture_table(facts), architecture, "registers.bin")
+    for name, model in facts.models.items():
+        write_table(_model_table(facts, model), architecture, "llvm", f"{name}.bin")
