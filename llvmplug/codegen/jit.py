@@ -36,7 +36,7 @@ def jit_objects(dispatcher: Any, timing: TimingManager = NULL_TIMING) -> tuple[J
 
 
 def _with_module(dispatcher: Any, result: Any) -> Any:
-    """Code from Numba's cache comes without its IR, so it is compiled again with the same options."""
+    """Code from Numba's cache comes without its IR, so it is compiled again in the same way."""
     if not result.library._disable_inspection:
         return result
     fresh = type(dispatcher)(

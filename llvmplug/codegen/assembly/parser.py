@@ -146,7 +146,8 @@ class _Parser:
 
     def _statement(self, text: str, code: str, comment: str | None) -> None:
         line = self.line
-        before, after = [], [comment] if comment and "MCA-" in comment else []
+        before: list[str] = []
+        after = [comment] if comment and "MCA-" in comment else []
         if "/*" in code:
             for match in _STRING_OR_BLOCK_COMMENT.finditer(code):
                 if not match[1]:

@@ -153,7 +153,7 @@ class FindCommentRegions(Pass[Scope]):
             self._in_order(module, comments, pairs)
 
     def _by_flow(self, module: Scope, context: Context) -> bool:
-        copies = []
+        copies: list[RegionCopy] = []
         for function in marked_functions(module):
             blocks = context.analysis(CommentFlow, function).blocks
             pairs = pair_by_flow(blocks)

@@ -13,7 +13,8 @@ _TARGET = re.compile(rf'\blabel (%{NAME})|"[^"\n]*"')
 _LOCAL = re.compile(rf"%{NAME}$")
 _CAST = re.compile(rf"= (?:bitcast|addrspacecast) ptr[^@%]*([@%]{NAME}) to ")
 _ADDRESS = re.compile(
-    rf"getelementptr [a-z ]*\(?(i8|\[\d+ x i8\]), ptr ([@%]{NAME})((?:, i\d+ \d{{1,9}})*)(?:\)|, !|$)"
+    rf"getelementptr [a-z ]*\(?(i8|\[\d+ x i8\]), ptr ([@%]{NAME})"
+    r"((?:, i\d+ \d{1,9})*)(?:\)|, !|$)"
 )
 _STRING = re.compile(r' constant \[\d+ x i8\] (?:c"([^"]*)"|zeroinitializer)')
 _MAX_CASTS = 16
