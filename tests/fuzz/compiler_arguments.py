@@ -1,0 +1,88 @@
+"""Fuzzes mca-cc's reading of command lines, response files and sources. No compiler is run.
+
+pip install atheris
+python -m tests.fuzz.compiler_arguments -max_total_time=600
+"""
+
+import os
+import sys
+import tempfile
+
+import atheris
+
+with atheris.instrument_imports(include=["llvmplug"]):
+    from llvmplug.driver import flags, response_files
+    from llvmplug.driver.arguments import ANSWER, COMPILE, LINK, Command
+    from llvmplug.driver.includes import dependency_file
+    from llvmplug.driver.llvmlite_flags import codegen_options
+    from llvmplug.driver.options import Options, without_options
+    from llvmplug.driver.session import Session
+    from llvmplug.driver.source_markers import language_options
+    from llvmplug.driver.survey import Survey
+    from llvmplug.driver.unit import Unit
+    from llvmplug.errors import McaError
+    from llvmplug.timing import NULL_TIMING
+    from llvmplug.toolchain.compiler import Compiler
+
+OPTIONS = [*flags.EXACT, *flags.ALIASES, "-flto", "-O", "-mcmodel=", "-march=", "--mca-timing"]
+WORDS = ["a.c", "b.cpp", "c.S", "d.o", "@file", "-", "c", "none", "-MD,x", "-c", "-g", "--coverage"]
+
+
+def fuzz(data):
+    provider = atheris.FuzzedDataProvider(data.replace(b"/", b"_"))  # stay in our own folder
+
+    def text():
+        return os.fsdecode(provider.ConsumeBytes(provider.ConsumeIntInRange(0, 6)).replace(b"\0", b""))
+
+    words = []
+    for _ in range(provider.ConsumeIntInRange(0, 12)):
+        option = provider.PickValueInList(OPTIONS) if provider.ConsumeBool() else ""
+        tail = provider.PickValueInList([lambda: "", text, lambda: provider.PickValueInList(WORDS)])
+        words.append(option + tail())
+    rest = provider.ConsumeBytes(provider.remaining_bytes())
+    for name in ("file", "a.c"):
+        with open(name, "wb") as stream:
+            stream.write(rest)
+    assert response_files.split(response_files.join(words)) == words
+    try:
+        examine(words)
+    except McaError:
+        return
+
+
+def examine(words):
+    options = Options(response_files.expand(words))
+    command = Command(without_options(words))
+    if command.stage == ANSWER:
+        return
+    spelled = [word for argument in command.arguments for word in argument.words]
+    if not any(word.startswith("-Wp,") for word in spelled):
+        assert spelled == response_files.expand(command.words), "a word was lost"
+    inputs = [(source.value, source.language) for source in command.inputs]
+    assert [(s.value, s.language) for s in Command(command.replacing({})).inputs] == inputs
+    language_options(command, "gcc")
+    if command.stage in (COMPILE, LINK):
+        for compiler in (Compiler(["gcc"]), Compiler(["clang"])):
+            with Session(command, compiler, options, NULL_TIMING, cxx=False) as session:
+                for source in command.sources:
+                    dependency_file(command, source)
+                    examine_unit(Unit(session, Survey(command, source, source.value).read()))
+    codegen_options(command, None)
+
+
+def examine_unit(unit):
+    """The twin compiles the one source, and writes nothing but its object."""
+    twin = Command(unit.private_command("-c", "twin.o"))
+    assert [source.value for source in twin.inputs] == [unit.source.value]
+    assert twin.values("-o") == ["twin.o"]
+    assert not twin.having(flags.DEPENDENCY, flags.LINKER)
+    assert {argument.name for argument in twin.having(flags.SIDE_OUTPUT)} <= {"-dumpbase"}
+    real = Command(unit.plain())
+    assert [real.output_of(source) for source in real.inputs] == [unit.output]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        atheris.Setup(sys.argv, fuzz)
+        atheris.Fuzz()
