@@ -6,6 +6,7 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from llvmplug.analysis.api import analyze
     from llvmplug.analysis.results import (
         Advice,
         Bound,
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
         Report,
         Source,
     )
+    from llvmplug.cli.cc import cc
+    from llvmplug.codegen.api import compile
+    from llvmplug.codegen.intrinsics import region, strip_markers
     from llvmplug.errors import LimitError, McaError
 
 __all__ = [
@@ -33,12 +37,22 @@ __all__ = [
     "RegionResult",
     "Report",
     "Source",
+    "analyze",
+    "cc",
+    "compile",
+    "region",
+    "strip_markers",
 ]
 
 # The module that defines each public name, but for the results.
 _HOMES = {
     "LimitError": "errors",
     "McaError": "errors",
+    "analyze": "analysis.api",
+    "cc": "cli.cc",
+    "compile": "codegen.api",
+    "region": "codegen.intrinsics",
+    "strip_markers": "codegen.intrinsics",
 }
 
 if not TYPE_CHECKING:  # or type checkers would accept any misspelt name

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from llvmplug.analysis import limits
 from llvmplug.errors import McaError
+from llvmplug.machine.limits import MAX_ITERATIONS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,7 @@ class Options:
         if self.syntax not in ("att", "intel"):
             raise McaError(f'unknown syntax "{self.syntax}". Use att or intel.')
         limits.job_count(self.jobs)
-        limits.check_count("the number of iterations", self.iterations, limits.MAX_ITERATIONS)
+        limits.check_count("the number of iterations", self.iterations, MAX_ITERATIONS)
         limits.check_count(
             "the number of timeline iterations",
             self.timeline_iterations,

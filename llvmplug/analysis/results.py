@@ -15,8 +15,6 @@ class Source:
 
     file: str
     line: int
-    # Where to read the file, if that is known and differs from `file`.
-    path: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +122,7 @@ class Prediction:
     bottleneck: Finding | None = None
     bounds: tuple[Bound, ...] = ()
     advice: tuple[Advice, ...] = ()
-    # Kinds: call, guessed, no-alias, inner-loop, paths.
+    # Kinds: call, guessed, no-alias, inner-loop, paths, load-latency, timeline.
     flags: tuple[Finding, ...] = ()
     # Cycles an iteration on each port of the CPU, in the CPU's order.
     ports: Mapping[str, float] = field(default_factory=dict)

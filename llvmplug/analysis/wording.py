@@ -1,10 +1,9 @@
 """How findings and views spell figures, places and lists."""
 
 import os
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from llvmplug.analysis.results import InstructionResult, Source
+from llvmplug.analysis.results import Source
 
 
 def number(value: float | None) -> str:
@@ -33,15 +32,19 @@ def place(source: Source | None) -> str:
     return f"{os.path.basename(source.file)}:{source.line}" if source else ""
 
 
-def mention(listing: Sequence[InstructionResult], indices: Sequence[int]) -> str:
-    """Some instructions by mnemonic and line: `vmulps` and 2 x `vaddps` at dot.c:8 and 9."""
-    chosen = [listing[index] for index in indices]
-    mnemonics = Counter(instruction.text.partition(" ")[0] for instruction in chosen)
-    names = series([f"{n} x `{name}`" if n > 1 else f"`{name}`" for name, n in mnemonics.items()])
-    sources = list(dict.fromkeys(item.source for item in chosen if item.source))
-    if not sources:
-        return f"{names} at {chosen[0].address:#x}"
-    if len({source.file for source in sources}) > 1:
-        return f"{names} at {series([place(source) for source in sources], 3)}"
-    sources.sort(key=lambda source: source.line)
-    return f"{names} at {series([place(sources[0]), *(str(s.line) for s in sources[1:])])}"
+def places(sources: Iterable[Source]) -> str:
+    """dot.c:8 and 9; or dot.c:8 and util.h:3."""
+    distinct = list(dict.fromkeys(sources))
+    if len({source.file for source in distinct}) != 1:
+        return series([place(source) for source in distinct], 3)
+    first, *others = sorted(distinct, key=lambda source: source.line)
+    return series([place(first), *(str(source.line) for source in others)])
+
+
+def short_port_names(names: Sequence[str]) -> list[str]:
+    """The ports of one CPU without the prefix that they share: SKLPort0 becomes P0."""
+    prefix = os.path.commonprefix(list(names)) if len(names) > 1 else ""
+    # Cut only where a word starts, and leave every name a letter to start with.
+    while prefix and not all(name[len(prefix) :][:1].isupper() for name in names):
+        prefix = prefix[:-1]
+    return [name.removeprefix(prefix).replace("Port", "P").removeprefix("Unit") for name in names]

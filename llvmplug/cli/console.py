@@ -60,6 +60,11 @@ def warn(messages: Iterable[str], program: str = "mca") -> None:
         _diagnose(f"{program}: warning: {message}")
 
 
+def note(message: str, program: str = "mca") -> None:
+    """Print on standard error something that the output has no place for."""
+    _diagnose(f"{program}: note: {message}")
+
+
 def _explain(error: Exception) -> str:
     if isinstance(error, McaError):
         return str(error)

@@ -12,6 +12,7 @@ from llvmplug.cli import console, options
 from llvmplug.cli.commands import COMMANDS, module_name
 from llvmplug.errors import McaError
 from llvmplug.terminal import printable
+from llvmplug.timing import NULL_TIMING
 
 TYPE_CHECKING = False  # `mca blocks` has no time to import typing
 if TYPE_CHECKING:
@@ -91,7 +92,23 @@ def _suggest_command(word: str) -> None:
 
 
 def _run_timed(args: argparse.Namespace) -> int:
-    status: int = args.run(args, None)
+    status: int
+    if not (args.timing or args.timing_out):
+        status = args.run(args, NULL_TIMING)
+        return status
+    from llvmplug.files import write_atomically
+    from llvmplug.timing import TraceTimingManager
+    from llvmplug.timing.output import render
+
+    options.refuse_overwrite(args.timing_out, str(getattr(args, "file", "")))
+    timing = TraceTimingManager()
+    with timing.root_scope():
+        status = args.run(args, timing)
+    report = printable(render(timing, args.timing or "text", args.timing_display), keep="\n")
+    if args.timing_out:
+        write_atomically(args.timing_out, report.encode())
+    else:
+        sys.stderr.write(report)
     return status
 
 

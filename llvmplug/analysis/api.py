@@ -1,0 +1,71 @@
+"""A whole analysis in one call."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from llvmplug.analysis import limits
+from llvmplug.analysis.cpu_choice import choose_cpus
+from llvmplug.analysis.inputs import Selection, load_regions
+from llvmplug.analysis.options import Options
+from llvmplug.analysis.regions import analyze_regions
+from llvmplug.analysis.results import Report
+from llvmplug.machine.architecture import ARCHITECTURES
+from llvmplug.machine.cpus import Cpu
+from llvmplug.machine.host import identify_host
+from llvmplug.timing import NULL_TIMING, TimingManager
+
+
+def analyze(
+    source: object,
+    cpu: str | Sequence[str] | None = None,
+    *,
+    model: str = limits.MODELS[0],
+    iterations: int = limits.DEFAULT_ITERATIONS,
+    region: str | Sequence[str] = (),
+    function: str | None = None,
+    range: tuple[int, int] | None = None,
+    load_latency: int | None = None,
+    timeline: int = 0,
+    syntax: str = "att",
+    jobs: int | None = None,
+    timing: TimingManager | None = None,
+) -> Report:
+    """Predict the regions of a path, of a file's bytes, or of a function compiled by Numba.
+
+    The arguments are the options of `mca analyze`; `timeline` counts the iterations to keep in
+    each result's timeline. Bad input raises `McaError`. A region that cannot be analysed has an
+    `error` and a warning in the report, and raises nothing.
+    """
+    options = Options(
+        model=model,
+        iterations=iterations,
+        jobs=jobs,
+        load_latency=load_latency,
+        timeline_iterations=timeline,
+        syntax=syntax,
+    )
+    selection = Selection((region,) if isinstance(region, str) else tuple(region), function, range)
+    spec = cpu if cpu is None or isinstance(cpu, str) else ",".join(cpu)
+    return analyze_source(source, selection, spec, options, timing or NULL_TIMING)
+
+
+def analyze_source(
+    source: object,
+    selection: Selection,
+    cpu: str | None,
+    options: Options,
+    timing: TimingManager = NULL_TIMING,
+) -> Report:
+    """`analyze`, for callers that hold its arguments in bundles."""
+    found = load_regions(source, selection, cpu, timing)
+    cpus = choose_cpus(cpu, found.architecture)
+    report = analyze_regions(found.regions, cpus, options, timing, found.warnings)
+    return report if cpu else replace(report, notes=(_default_note(cpus[0]), *report.notes))
+
+
+def _default_note(cpu: Cpu) -> str:
+    architecture, name = identify_host()
+    if architecture == cpu.architecture and name:
+        return f"{cpu.name} is this machine's CPU; --cpu chooses another"
+    title = ARCHITECTURES[cpu.architecture].title
+    return f"this machine has no known {title} CPU, so {cpu.name} stands in; --cpu chooses another"

@@ -1,0 +1,71 @@
+"""Reasons to doubt a prediction, and notes on single instructions."""
+
+from collections.abc import Iterator
+
+from llvmplug.analysis.results import Finding
+from llvmplug.analysis.trial import Trial
+from llvmplug.analysis.wording import series
+from llvmplug.machine.instruction import Flow
+
+# What LLVM's models give an instruction that nobody timed.
+_PLACEHOLDER_LATENCY = 100
+
+
+def path_flags(trial: Trial) -> Iterator[Finding]:
+    """What the figures of this path leave out or assume."""
+    places = range(len(trial.code))
+    if calls := tuple(place for place in places if _is_unfollowed_call(trial, place)):
+        callees = dict.fromkeys(_callee(trial, place) for place in calls)
+        detail = f"calls {series(list(callees))}, whose time is not known"
+        if not trial.model.is_tuned:
+            detail += f": each call stands as a latency of {trial.settings.call_latency}"
+        else:
+            detail += " and is left out"
+        yield Finding("call", detail, calls)
+    if guesses := tuple(place for place in places if _is_guessed(trial, place)):
+        detail = f"the timing of {trial.mention(guesses)} is a guess or a placeholder"
+        yield Finding("guessed", detail, guesses)
+    if not trial.model.is_tuned:
+        loads = tuple(place for place in places if trial.timings[place].may_load)
+        if loads and any(timing.may_store for timing in trial.timings):
+            detail = "LLVM's model assumes no aliasing: no load waits for any store"
+            yield Finding("no-alias", detail, loads)
+    elif loads := tuple(place for place in places if trial.timings[place].assumed_no_alias):
+        detail = "assumes no aliasing: that no store here writes what is loaded by"
+        yield Finding("no-alias", f"{detail} {trial.mention(loads)}", loads)
+
+
+def instruction_notes(trial: Trial, place: int) -> tuple[str, ...]:
+    """What is special about one instruction."""
+    timing = trial.timings[place]
+    notes = {
+        "zero-idiom": timing.zero_idiom,
+        "eliminated": timing.eliminated and not timing.zero_idiom,
+        "fused": timing.fused_with_next,
+        "spill": place in trial.spills,
+        "failed-forwarding": timing.failed_forwarding,
+        "guessed": _is_guessed(trial, place),
+        "call": _is_unfollowed_call(trial, place),
+        "callee": trial.path[place].callee,
+    }
+    return tuple(note for note, applies in notes.items() if applies)
+
+
+def _is_unfollowed_call(trial: Trial, place: int) -> bool:
+    if trial.code[place].flow not in (Flow.CALL, Flow.INDIRECT_CALL):
+        return False
+    return place + 1 == len(trial.path) or trial.path[place + 1].callee in (
+        None,
+        trial.path[place].callee,
+    )
+
+
+def _callee(trial: Trial, place: int) -> str:
+    target = trial.path[place].instruction.target
+    return trial.path[place].symbol or ("a function pointer" if target is None else hex(target))
+
+
+def _is_guessed(trial: Trial, place: int) -> bool:
+    timing = trial.timings[place]
+    placeholder = timing.latency == _PLACEHOLDER_LATENCY and not trial.model.is_tuned
+    return (timing.guessed or placeholder) and not timing.is_call

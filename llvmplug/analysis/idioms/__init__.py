@@ -1,0 +1,72 @@
+"""What compilers use each instruction for, told from LLVM's opcode names.
+
+Each architecture has a module of its own name that defines `IDIOMS`.
+"""
+
+import functools
+import importlib
+import re
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from llvmplug.machine.instruction import Instruction
+
+
+class Role(Enum):
+    """A use of an instruction that some analysis looks for."""
+
+    MOVE = auto()  # copies its data unchanged, to or from memory or not
+    INTEGER_MOVE = auto()  # one general register to or from memory
+    PAIR = auto()  # two registers to or from memory
+    MEMORY_ADD = auto()  # adds a constant to memory; see `Idioms.addend`
+    UNTYPED = auto()  # vector work that says nothing of the size of the data's elements
+    ASSOCIATIVE = auto()  # may be regrouped into several accumulators
+    FLOATING = auto()
+    DIVIDE = auto()
+    COMPARE = auto()
+    FALSE_DEPENDENCY = auto()  # may wait for a destination that the program does not need
+
+
+class VectorProbe(NamedTuple):
+    """Instructions of one vector width, from whose timings a CPU's real width shows."""
+
+    bits: int
+    add: bytes
+    # By the bytes of a floating-point element.
+    divides: Mapping[int, bytes]
+
+
+class Idioms(NamedTuple):
+    """One architecture's idioms."""
+
+    # A regular expression for each role, matched at the start of the opcode's name.
+    patterns: Mapping[Role, str]
+    # How the widest vector registers' names start.
+    vector_prefix: str
+    frame_pointer: str
+    # The bits of an element that an instruction reads and of one that it writes; 0 if unknown.
+    lane_bits: Callable[[Instruction], tuple[int, int]]
+    addend: Callable[[Instruction], int]
+    # The encoding of a multiply with the operands of a divide.
+    as_multiply: Callable[[Instruction], bytes]
+    # Narrowest first, up to the widest that compilers use unasked.
+    probes: tuple[VectorProbe, ...]
+
+
+@functools.cache
+def idioms_of(architecture: str) -> Idioms:
+    """The idioms of `architecture`."""
+    idioms: Idioms = importlib.import_module(f"{__name__}.{architecture}").IDIOMS
+    return idioms
+
+
+def plays(instruction: Instruction, role: Role) -> bool:
+    """Whether `instruction` has that role."""
+    return _plays(instruction.architecture, instruction.name, role)
+
+
+@functools.cache
+def _plays(architecture: str, name: str, role: Role) -> bool:
+    pattern = idioms_of(architecture).patterns.get(role)
+    return pattern is not None and re.match(pattern, name) is not None

@@ -1,0 +1,64 @@
+"""The idioms of AArch64."""
+
+import re
+
+from llvmplug.analysis.idioms import Idioms, Role, VectorProbe
+from llvmplug.machine.instruction import Instruction
+
+_BITS = {"b": 8, "h": 16, "s": 32, "w": 32, "d": 64}
+_REGISTER_FIELDS = 0x801F03FF  # the size bit, Rm, Rn and Rd
+_MUL = 0x1B007C00
+
+
+def _lane_bits(instruction: Instruction) -> tuple[int, int]:
+    name = instruction.name
+    # Structure loads (LD2Twov4s) and SVE's (LD1SH_S) name the size of an element in memory.
+    if memory := re.match(r"(?:LD|ST)(?:[234][A-Z][a-z]+v\d+([bhsd])|[1-4]S?([BHWD]))", name):
+        bits = _BITS[(memory[1] or memory[2]).lower()]
+        return bits, bits
+    shapes = [int(bits) for bits in re.findall(r"v\d+[if](\d+)", name)]
+    if not shapes:
+        return instruction.element_bits, instruction.element_bits
+    if re.match(r"(.?Q?R?SHRU?N|.?Q?XTU?N|FCVTX?N)", name):  # named for what they write
+        return 2 * shapes[0], shapes[0]
+    if re.match(r"([SU]?SHLL|FCVTL|[SU]M(UL|LA|LS)L)", name):
+        return shapes[0], 2 * shapes[0]
+    if name.startswith("ZIP"):  # with zeros, it widens
+        return shapes[0], 0
+    if name.startswith("UZP"):  # it narrows
+        return 0, shapes[0]
+    return shapes[0], shapes[-1]
+
+
+def _as_multiply(divide: Instruction) -> bytes:
+    word = int.from_bytes(divide.code, "little")
+    if not divide.name.startswith("F"):
+        word = word & _REGISTER_FIELDS | _MUL
+    else:
+        word ^= 0x2000 if divide.vector_bits else 0x1000
+    return word.to_bytes(4, "little")
+
+
+IDIOMS = Idioms(
+    patterns={
+        Role.MOVE: r"(LD|ST)(U?R|P)|FMOV|ORRv\d+i8",
+        Role.INTEGER_MOVE: r"(LD|ST)(R(S?W|X)ui|UR(S?W|X)i)",
+        Role.PAIR: r"(LD|ST)N?P",
+        Role.UNTYPED: r"(LD|ST)(U?R|N?P|1[A-Z][a-z]|1i|1R)|AND|ORR|ORN|EOR|BI[CFT]|BSL|NOT|EXT"
+        r"|TB[LX]|TRN|REV|DUP|INS|FMOV|MOV|SEL",
+        Role.ASSOCIATIVE: r"F?(ADD|SUB|MUL|ML[AS]|N?MADD|N?MSUB)|[FSU](MIN|MAX)|AND|ORR|EOR"
+        r"|[SU](M?ADD[WL]|ML[AS]L|DOT|ADALP|ABA)",
+        Role.FLOATING: r"F",
+        Role.DIVIDE: r"FDIV[HSDv]|[SU]DIV[WX]r",
+        Role.COMPARE: r"(SUB|ADD|AND)S[WX]",
+    },
+    vector_prefix="Z",
+    frame_pointer="FP",
+    lane_bits=_lane_bits,
+    addend=lambda instruction: 0,
+    as_multiply=_as_multiply,
+    # fadd v0.4s; fdiv v0.4s and v0.2d
+    probes=(
+        VectorProbe(128, b"\x20\xd4\x22\x4e", {4: b"\x20\xfc\x22\x6e", 8: b"\x20\xfc\x62\x6e"}),
+    ),
+)

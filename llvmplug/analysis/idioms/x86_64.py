@@ -1,0 +1,92 @@
+"""The idioms of x86-64."""
+
+import re
+
+from llvmplug.analysis.idioms import Idioms, Role, VectorProbe
+from llvmplug.machine.decoder import DecodeError, decode_one
+from llvmplug.machine.instruction import Instruction
+
+_BITS = {"B": 8, "W": 16, "D": 32, "Q": 64, "PH": 16, "PS": 32, "PD": 64, "DQ": 32, "QQ": 64}
+# Instructions whose elements change size, as (bits read, bits written).
+_RESIZING = {
+    "PACKSSWB": (16, 8),
+    "PACKUSWB": (16, 8),
+    "PACKSSDW": (32, 16),
+    "PACKUSDW": (32, 16),
+    "PMADDWD": (16, 32),
+    "PMADDUBSW": (8, 16),
+    "PSADBW": (8, 64),
+    "PMULDQ": (32, 64),
+    "PMULUDQ": (32, 64),
+    "PUNPCKLBW": (8, 0),
+    "PUNPCKHBW": (8, 0),
+    "PUNPCKLWD": (16, 0),
+    "PUNPCKHWD": (16, 0),
+    "PUNPCKLDQ": (32, 0),
+    "PUNPCKHDQ": (32, 0),
+    "PDPB": (8, 32),
+    "PDPW": (16, 32),
+    "DPBF16": (16, 32),
+}
+# From divide to multiply: the opcode byte of a floating-point one, or a bit of an integer's ModRM.
+_MULTIPLY_FLIPS = (0x5E ^ 0x59, 0x10)
+
+
+def _lane_bits(instruction: Instruction) -> tuple[int, int]:
+    name = instruction.name.removeprefix("V")
+    if name.startswith(("PMOV", "CVT")):
+        sizes = re.match(r"PMOV(?:[SZ]X|U?S)?([BWDQ])([BWDQ])", name) or re.match(
+            r"CVTT?U?(P[HSD]|[DQ]Q|W)2U?(P[HSD]|[DQ]Q|W)", name
+        )
+        if sizes:
+            return _BITS[sizes[1]], _BITS[sizes[2]]
+    for start, bits in _RESIZING.items():
+        if name.startswith(start):
+            return bits
+    return instruction.element_bits, instruction.element_bits
+
+
+def _addend(instruction: Instruction) -> int:
+    amount = 1 if instruction.name.startswith(("INC", "DEC")) else int(instruction.operands[-1])
+    return -amount if instruction.name.startswith(("SUB", "DEC")) else amount
+
+
+def _as_multiply(divide: Instruction) -> bytes:
+    wanted = divide.name.replace("DIV", "MUL")
+    for place, byte in enumerate(divide.code):
+        for flip in _MULTIPLY_FLIPS:
+            code = divide.code[:place] + bytes([byte ^ flip]) + divide.code[place + 1 :]
+            try:
+                if decode_one(divide.architecture, code).name == wanted:
+                    return code
+            except DecodeError:
+                continue
+    return divide.code
+
+
+IDIOMS = Idioms(
+    patterns={
+        Role.MOVE: r"[VK]?MOV(?!S[BWLQ]$)",
+        Role.INTEGER_MOVE: r"MOV(32|64)(rm|mr)$|MOVSX64rm32",
+        Role.MEMORY_ADD: r"(ADD|SUB)(32|64)mi|(INC|DEC)(32|64)m$",
+        Role.UNTYPED: r"V?(MOV|LDDQU|P?(AND|OR|XOR|BLEND|BROADCAST|MASKMOV|SHUF|ALIGN)|PTERNLOG"
+        r"|PERM|INSERT|EXTRACT|UNPCK|PUNPCK.QDQ|PS.LDQ|P?TEST|PMOVMSK)",
+        Role.ASSOCIATIVE: r"V?(P?(ADD|SUB)(?!U?S[BW])|P?(MUL|MIN|MAX|AND(?!N)|OR|XOR)"
+        r"|FN?M(ADD|SUB)|PDP|PTERNLOG)|IMUL",
+        Role.FLOATING: r"V?(ADD|SUB|MUL|DIV|MIN|MAX|FN?M(ADD|SUB)\d*)[SP][SDH]",
+        Role.DIVIDE: r"V?DIV[SP]|I?DIV\d",
+        Role.COMPARE: r"CMP\d|TEST\d",
+        Role.FALSE_DEPENDENCY: r"POPCNT|LZCNT|TZCNT|V?(CVTU?SI(64)?2S|CVTS[SD]2S[SD])",
+    },
+    vector_prefix="ZMM",
+    frame_pointer="RBP",
+    lane_bits=_lane_bits,
+    addend=_addend,
+    as_multiply=_as_multiply,
+    probes=(
+        # addps; divps and divpd
+        VectorProbe(128, b"\x0f\x58\xc1", {4: b"\x0f\x5e\xc1", 8: b"\x66\x0f\x5e\xc1"}),
+        # vpaddd, which needs AVX2; vdivps and vdivpd
+        VectorProbe(256, b"\xc5\xf5\xfe\xc2", {4: b"\xc5\xf4\x5e\xc2", 8: b"\xc5\xf5\x5e\xc2"}),
+    ),
+)

@@ -1,0 +1,144 @@
+"""From one path to its prediction."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from llvmplug.analysis import limits
+from llvmplug.analysis.advice import advise
+from llvmplug.analysis.bottleneck import diagnose_repeated, diagnose_single_pass
+from llvmplug.analysis.elements import Work
+from llvmplug.analysis.flags import instruction_notes, path_flags
+from llvmplug.analysis.options import Options
+from llvmplug.analysis.results import Edge, Finding, InstructionResult, Prediction
+from llvmplug.analysis.timeline import executions
+from llvmplug.analysis.trial import Trial, source_of
+from llvmplug.analysis.wording import number
+from llvmplug.binary.model import Located
+from llvmplug.errors import McaError
+from llvmplug.machine.extensions import missing_extension
+from llvmplug.machine.model import CpuModel
+from llvmplug.machine.simulation import Settings
+from llvmplug.machine.simulator import UnsupportedInstruction
+from llvmplug.machine.text import instruction_text
+
+
+def predict_path(
+    path: Sequence[Located],
+    model: CpuModel,
+    options: Options,
+    *,
+    loop: bool,
+    repeated: bool,
+    work: Work,
+) -> Prediction:
+    """The figures of `path`. Unless it is `repeated`, they are explained for a single pass."""
+    kind = "loop" if loop else "block"
+    try:
+        trial = _start_trial(path, model, options, loop)
+    except McaError as error:
+        listing = tuple(InstructionResult(**_identity(located, options)) for located in path)
+        return Prediction(kind=kind, error=str(error), instructions=listing)
+    diagnosis = diagnose_repeated(trial) if repeated else diagnose_single_pass(trial)
+    cycles = trial.cycles
+    return Prediction(
+        kind=kind,
+        cycles_per_iteration=round(cycles, 4),
+        elements_per_iteration=work.elements,
+        cycles_per_element=round(cycles / work.elements, 6) if work.elements else None,
+        bytes_per_iteration=work.bytes,
+        cycles_per_byte=round(cycles / work.bytes, 6) if work.bytes else None,
+        vector_bits=max(instruction.vector_bits for instruction in trial.code),
+        latency_cycles=trial.latency_of(trial.code),
+        iterations=options.iterations,
+        total_cycles=trial.simulation.total_cycles,
+        micro_ops=sum(timing.micro_ops for timing in trial.timings),
+        bottleneck=diagnosis.bottleneck,
+        bounds=diagnosis.bounds,
+        advice=advise(trial, work, repeated) if options.advice else (),
+        flags=(*_setting_flags(trial, options, repeated), *path_flags(trial)),
+        ports={
+            port.name: round(load, 4)
+            for port, load in zip(model.ports, trial.port_load, strict=True)
+        },
+        instructions=tuple(_listing(trial, options, set(diagnosis.bottleneck.instructions))),
+        dependencies=tuple(
+            Edge(
+                link.producer,
+                link.consumer,
+                link.distance,
+                link.latency,
+                link.register and link.register.lower(),
+                link in diagnosis.critical_links,
+            )
+            for link in trial.dependencies
+            if repeated or not link.distance
+        ),
+        timeline=executions(trial),
+    )
+
+
+def _start_trial(path: Sequence[Located], model: CpuModel, options: Options, loop: bool) -> Trial:
+    if not path:
+        raise McaError("it is empty")
+    features = model.cpu.features
+    for located in {located.linked.code: located for located in reversed(path)}.values():
+        if extension := missing_extension(located.linked, features):
+            raise McaError(f"{_quote(located)} needs {extension}, which {model.cpu.name} lacks")
+    settings = Settings(options.iterations, loop, load_latency=options.load_latency or 0)
+    timeline = min(options.timeline_iterations, limits.MAX_TIMELINE_ROWS // len(path))
+    try:
+        return Trial(path, model, settings, timeline)
+    except UnsupportedInstruction as error:
+        instruction = _quote(path[error.index])
+        raise McaError(f"the model of {model.cpu.name} has no timing for {instruction}") from None
+
+
+def _quote(located: Located) -> str:
+    return f"`{instruction_text(located.instruction)}` at {located.instruction.address:#x}"
+
+
+def _setting_flags(trial: Trial, options: Options, repeated: bool) -> Iterator[Finding]:
+    if options.load_latency:
+        usual = replace(trial.brief, load_latency=0)
+        if repeated:
+            before, after = trial.cycles_if(usual), trial.cycles
+        else:
+            before, after = trial.latency_of(trial.code, usual), trial.latency_of(trial.code)
+        yield Finding(
+            "load-latency",
+            f"with every load taking {options.load_latency} cycles, this takes {number(after)} "
+            f"cycles; with loads that hit the first-level cache, {number(before)}",
+        )
+    asked = min(options.timeline_iterations, options.iterations)
+    if (kept := len(trial.simulation.timeline) // len(trial.code)) < asked:
+        yield Finding(
+            "timeline",
+            f"the timeline has {kept} of {asked} iterations, "
+            f"to keep within the limit of {limits.MAX_TIMELINE_ROWS:,} rows",
+        )
+
+
+def _identity(located: Located, options: Options) -> dict[str, Any]:
+    text = instruction_text(located.instruction, options.syntax) if options.text else ""
+    return {
+        "address": located.instruction.address,
+        "bytes": located.instruction.code.hex(),
+        "text": f"{text} <{located.symbol}>" if text and located.symbol else text,
+        "source": source_of(located.source),
+    }
+
+
+def _listing(trial: Trial, options: Options, critical: set[int]) -> Iterator[InstructionResult]:
+    names = [port.name for port in trial.model.ports]
+    rows = zip(trial.path, trial.timings, trial.simulation.pressure, strict=True)
+    for place, (located, timing, pressure) in enumerate(rows):
+        yield InstructionResult(
+            **_identity(located, options),
+            micro_ops=timing.micro_ops,
+            latency=timing.latency,
+            reciprocal_throughput=round(timing.reciprocal_throughput, 4),
+            ports={name: round(c, 4) for name, c in zip(names, pressure, strict=True) if c},
+            critical=place in critical,
+            notes=instruction_notes(trial, place),
+        )

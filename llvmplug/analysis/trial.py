@@ -1,0 +1,103 @@
+"""One path on one CPU: its simulation, and the questions that explanations ask of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from llvmplug.analysis import wording
+from llvmplug.analysis.chains import Chain, carried_chains
+from llvmplug.analysis.results import Source
+from llvmplug.analysis.strides import Motion, follow
+from llvmplug.binary.model import Located, SourceLine
+from llvmplug.machine.instruction import Instruction
+from llvmplug.machine.model import CpuModel
+from llvmplug.machine.simulation import Limit, Settings
+from llvmplug.machine.simulator import dependencies, simulate, sweep_settings
+from llvmplug.machine.text import instruction_text
+
+# Figures within this share of each other count as equal.
+CLOSE = 0.03
+
+
+def source_of(line: SourceLine | None) -> Source | None:
+    """A binary's source line as a result's."""
+    return Source(line.file, line.line) if line else None
+
+
+class Trial:
+    """Simulates `path` when made."""
+
+    def __init__(
+        self, path: Sequence[Located], model: CpuModel, settings: Settings, timeline: int = 0
+    ) -> None:
+        self.path = path
+        self.model = model
+        self.settings = settings
+        self.code = [located.linked for located in path]
+        self.simulation = simulate(model, self.code, settings, timeline)
+        self.cycles = self.simulation.cycles_per_iteration
+        self.timings = self.simulation.timings
+        self.dependencies = dependencies(model, self.code, settings)
+        # The steady state does not depend on the number of iterations, so what-if runs ask for one.
+        self.brief = replace(settings, iterations=1)
+
+    def cycles_if(self, settings: Settings, code: Sequence[Instruction] | None = None) -> float:
+        """The steady state under other settings, or of other code."""
+        return sweep_settings(self.model, code or self.code, [settings])[0][0]
+
+    def cycles_without(self, lifted: Limit, code: Sequence[Instruction] | None = None) -> float:
+        """The steady state with some limits lifted."""
+        return self.cycles_if(replace(self.brief, lifted=lifted), code)
+
+    def latency_of(self, code: Sequence[Instruction], settings: Settings | None = None) -> int:
+        """The cycles of one pass from an empty pipeline."""
+        return sweep_settings(self.model, code, [settings or self.brief])[0][1]
+
+    @cached_property
+    def chains(self) -> list[Chain]:
+        """The loop-carried chains, slowest first."""
+        return carried_chains(self.dependencies)
+
+    @cached_property
+    def register_chains(self) -> list[Chain]:
+        """The same, were nothing carried through memory."""
+        links = [link for link in self.dependencies if link.register is not None]
+        return self.chains if len(links) == len(self.dependencies) else carried_chains(links)
+
+    @cached_property
+    def motion(self) -> Motion:
+        """How its addresses move."""
+        return follow(self.code)
+
+    @cached_property
+    def spills(self) -> frozenset[int]:
+        """The instructions that keep a value in the stack frame."""
+        slots = self.motion.stack_slots(self.model.cpu.architecture) if self.settings.loop else ()
+        return frozenset(
+            touch.place
+            for touch in slots
+            if not self.code[touch.place].updates  # push, pop, call and return move the stack
+        )
+
+    @cached_property
+    def port_load(self) -> list[float]:
+        """Cycles an iteration on each of the model's ports."""
+        return [sum(column) for column in zip(*self.simulation.pressure, strict=True)]
+
+    def port_names(self, ports: Iterable[int]) -> str:
+        """Some ports, for a sentence. Those of one unit go by its name."""
+        names = wording.short_port_names([port.name for port in self.model.ports])
+        units = dict.fromkeys(names[port].partition(".")[0] for port in ports)
+        return wording.series(list(units), 6)
+
+    def mention(self, indices: Sequence[int]) -> str:
+        """Some instructions, for a sentence: `vmulps` and 2 x `vaddps` at dot.c:8 and 9."""
+        chosen = [self.path[index] for index in indices]
+        spelling = {item.instruction.opcode: item.instruction for item in chosen}
+        mnemonics: Counter[str] = Counter()
+        for opcode, times in Counter(item.instruction.opcode for item in chosen).items():
+            mnemonics[instruction_text(spelling[opcode]).partition(" ")[0]] += times
+        names = [f"{n} x `{name}`" if n > 1 else f"`{name}`" for name, n in mnemonics.items()]
+        where = wording.places(filter(None, (source_of(item.source) for item in chosen)))
+        return f"{wording.series(names)} at {where or hex(chosen[0].instruction.address)}"

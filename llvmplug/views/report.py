@@ -1,0 +1,151 @@
+"""The default text report: the figure, the bottleneck, the instructions, and what would help."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from llvmplug.analysis.results import Prediction, RegionResult, Report
+from llvmplug.analysis.wording import count, number, place
+from llvmplug.terminal import printable
+from llvmplug.views.layout import Style, shorten, table
+from llvmplug.views.listing import listing_lines
+from llvmplug.views.sources import SourceFiles
+from llvmplug.views.summaries import cpu_comparison, region_summary
+from llvmplug.views.timeline import timeline_lines
+
+# What the default report shows, so that it fits a screen.
+BRIEF_REGIONS = 4
+BRIEF_ADVICE = 3
+BRIEF_OTHERS = 4
+
+_PLAIN = Style()
+
+
+def render_report(
+    report: Report, style: Style = _PLAIN, *, full: bool = False, timeline: bool = False
+) -> str:
+    """`report` as text. With `full`, nothing is left out for the sake of length."""
+    several_cpus = len({region.cpu for region in report.regions}) > 1
+    sources = SourceFiles()
+    sections: list[list[str]] = []
+    if several_cpus:
+        for _, group in groupby(report.regions, key=lambda region: (region.id, region.member)):
+            results = list(group)
+            title = _title(results[0], f"{report.model} model", style)
+            sections.append([title, "", *cpu_comparison(results, style)])
+    elif len(report.regions) > BRIEF_REGIONS and not (full or timeline):
+        sections.append(region_summary(report, style))
+    if full or timeline or not sections:
+        for region in report.regions:
+            title = _title(region, f"on {region.cpu}, {report.model} model", style)
+            sections.append([title, "", *_path(region, style, sources, full, timeline)])
+            sections += _others(region, style, sources, full)
+    notes = report.notes
+    if len(notes) > BRIEF_OTHERS and not full:
+        notes = ('some of these CPUs borrow another\'s data; "mca cpus" says whose',)
+    sections.append([line for note in notes for line in style.wrap(f"{note}.", "Note: ")])
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+
+def _title(region: RegionResult, setting: str, style: Style) -> str:
+    where = [region.kind]
+    if region.function and region.function != region.name:
+        where.append(f"in {shorten(region.function, 60)}")
+    if region.source:
+        where.append(f"at {place(region.source)}")
+    if region.member:
+        where.append(f"of {region.member}")
+    name = style.paint(printable(region.name or region.id), "bold")
+    return f"{name}: {printable(' '.join(where))}, {setting}"
+
+
+def _path(
+    prediction: Prediction, style: Style, sources: SourceFiles, full: bool, timeline: bool
+) -> list[str]:
+    if prediction.error or prediction.bottleneck is None:
+        return style.wrap(f"{prediction.error}.", "Not analysed: ")
+    bounds = ", ".join(f"{bound.kind} {number(bound.cycles)}" for bound in prediction.bounds)
+    lines = [
+        _headline(prediction, style),
+        *style.wrap(f"{prediction.bottleneck.detail}.", "Bottleneck: ", "  "),
+        *style.wrap(bounds, "Each limit alone: "),
+        "",
+        *listing_lines(prediction, style, sources, full),
+    ]
+    if timeline and prediction.timeline:
+        lines += ["", *timeline_lines(prediction, style)]
+    if prediction.advice:
+        lines += ["", *_advice(prediction, style, full)]
+    if prediction.flags:
+        lines.append("")
+    for flag in prediction.flags:
+        lines += (style.paint(line, "yellow") for line in style.wrap(f"{flag.detail}.", "! "))
+    return lines
+
+
+def _headline(prediction: Prediction, style: Style) -> str:
+    cycles = number(prediction.cycles_per_iteration)
+    if prediction.kind == "block":
+        lead = f"{prediction.latency_cycles} cycles of latency for one pass"
+        return f"{style.paint(lead, 'bold')} ({cycles} cycles per iteration if repeated)"
+    line = style.paint(f"{cycles} cycles per iteration", "bold")
+    if prediction.paths:
+        line += " on the likeliest path"
+    rates = []
+    if prediction.elements_per_iteration:
+        elements = count(prediction.elements_per_iteration, "element")
+        rates.append(f"{elements}, {number(prediction.cycles_per_element)} per element")
+    if prediction.bytes_per_iteration:
+        size = count(prediction.bytes_per_iteration, "byte")
+        rates.append(f"{size}, {number(prediction.cycles_per_byte)} per byte")
+    return f"{line} ({'; '.join(rates)})" if rates else line
+
+
+def _advice(prediction: Prediction, style: Style, full: bool) -> Iterator[str]:
+    yield style.paint("What would help", "bold")
+    shown = prediction.advice if full else prediction.advice[:BRIEF_ADVICE]
+    for rank, advice in enumerate(shown):
+        yield from style.wrap(advice.detail, f"  {advice.speedup:4.1f}x  ")
+        if full or rank < 2:
+            yield from (style.paint(line, "dim") for line in style.wrap(advice.hint, " " * 9))
+
+
+def _others(
+    prediction: Prediction, style: Style, sources: SourceFiles, full: bool
+) -> Iterator[list[str]]:
+    versions = prediction.versions if isinstance(prediction, RegionResult) else ()
+    for one, many, others in (
+        ("Other path", "Other paths", prediction.paths),
+        ("Inner loop", "Inner loops", prediction.inner_loops),
+        ("Other version", "Other versions", versions),
+    ):
+        if others and not full:
+            yield _brief_table(many, others, style)
+        for other in others if full else ():
+            title = style.paint(printable(f"{one}: {_describe(other)}"), "bold")
+            yield [title, "", *_path(other, style, sources, full, timeline=False)]
+            yield from _others(other, style, sources, full)
+
+
+def _describe(prediction: Prediction) -> str:
+    if prediction.label.startswith(("through", "without")) or not prediction.instructions:
+        return prediction.label
+    address = hex(prediction.instructions[0].address)
+    return " ".join(filter(None, (prediction.label, "at", place(prediction.source), address)))
+
+
+def _brief_table(title: str, others: Sequence[Prediction], style: Style) -> list[str]:
+    rows = [
+        [
+            f"  {shorten(_describe(other), 44)}",
+            number(other.cycles_per_iteration),
+            number(other.cycles_per_element),
+            other.bottleneck.kind if other.bottleneck else shorten(other.error or "", 40),
+            ", ".join(flag.kind for flag in other.flags),
+        ]
+        for other in others[:BRIEF_OTHERS]
+    ]
+    flags = "flags" if any(row[-1] for row in rows) else ""
+    lines = table([title, "cycles", "per element", "bottleneck", flags], rows, "<>>", style)
+    if len(others) > BRIEF_OTHERS:
+        lines.append(f"  ... {len(others) - BRIEF_OTHERS:,} more (--full shows all)")
+    return lines
