@@ -5,6 +5,10 @@ import os
 from llvmplug.driver import flags
 from llvmplug.driver.response_files import expand
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 # What a command does, from the earliest stop to the latest.
 ANSWER = "answer"  # a question, a mistake or an input that we cannot look at: not our business
 PREPROCESS = "preprocess"
@@ -74,11 +78,11 @@ class Command:
 
     def __init__(self, words: list[str]) -> None:
         self.words = words
-        self.arguments, complete = _parse(expand(words))
+        self.arguments, understood = _parse(expand(words))
         self.inputs = self.having(flags.INPUT)
         self.sources = [source for source in self.inputs if source.language in _SUFFIXES]
         self.output = self.value("-o")
-        self.stage = self._stage() if complete else ANSWER
+        self.stage = self._stage() if understood else ANSWER
 
     def having(self, *roles: str) -> list[Argument]:
         return [argument for argument in self.arguments if argument.role in roles]
@@ -104,14 +108,14 @@ class Command:
         skipped = (flags.INPUT, flags.OUTPUT, flags.LANGUAGE, flags.STAGE, flags.LINKER, *without)
         return [word for a in self.arguments if a.role not in skipped for word in a.words]
 
-    def replacing(self, objects: dict[Argument, str]) -> list[str]:
-        """This command with some inputs replaced by objects, or by nothing if the path is empty."""
+    def replacing(self, objects: "Mapping[Argument, str | None]") -> list[str]:
+        """This command with some inputs replaced by objects, or left out for None."""
         words = []
         current = "none"  # a needless `-x none` would stop g++ from adding its library
         for argument in self.arguments:
             if argument.role != flags.INPUT:
                 words += argument.words if argument.role != flags.LANGUAGE else []
-            elif path := objects.get(argument, argument.value):
+            elif (path := objects.get(argument, argument.value)) is not None:
                 wanted = argument.language if argument.forced and argument not in objects else "none"
                 words += [path] if wanted == current else ["-x", wanted, path]
                 current = wanted
@@ -165,7 +169,7 @@ _DEBUG_KINDS = ("dwarf-", "line-", "mlt", "lldb", "full", "sce")
 
 
 def _parse(words: list[str]) -> tuple[list[Argument], bool]:
-    """The arguments, and whether the last one has the value that it needs."""
+    """The arguments, and whether all of them are understood."""
     arguments = []
     language = "none"
     remaining = iter(words)
@@ -193,6 +197,8 @@ def _parse(words: list[str]) -> tuple[list[Argument], bool]:
         else:
             name, role = flags.match_prefix(word)
             argument = Argument([word], role, name, word[len(name) :])
+        if argument.role in (flags.LANGUAGE, flags.OUTPUT) and argument.value[:1] in ("", "@"):
+            return arguments, False  # as a word of its own, it would mean something else
         if argument.role == flags.LANGUAGE:
             language = argument.value
         arguments += _split_wp(argument) if argument.name == "-Wp," else [argument]

@@ -155,7 +155,5 @@ def _compile_apart(session: Session, surveys: list[Survey], *, repeat: bool) -> 
 
 def _remainder(session: Session, units: "list[Unit]") -> list[str]:
     """The user's command, less the sources of `units`. A link gets their objects instead."""
-    objects = {unit.source: unit.output for unit in units}
-    if session.command.stage != LINK:
-        objects = dict.fromkeys(objects, "")
+    objects = {unit.source: unit.output if unit.temporary else None for unit in units}
     return session.command.replacing(objects) + session.lenient()

@@ -48,6 +48,9 @@ def fuzz(data):
         examine(words)
     except McaError:
         return
+    except Exception:
+        print(f"words: {words!r}\nfile: {rest!r}", file=sys.stderr)
+        raise
 
 
 def examine(words):
