@@ -17,3 +17,20 @@ def predict_blocks(
     most_instructions: int,
     /,
 ) -> list[tuple[float, int] | tuple[None, int, int, int, int]]: ...
+
+LinearRow = tuple[int, int, int, int]
+AccessRow = tuple[LinearRow, int, bool, bool, int, bool, bool]
+UpdateRow = tuple[int, LinearRow, bool, bool]
+
+def open_decoder(table: bytes, /) -> object: ...
+def decode_at(
+    decoder: object, code: bytes | bytearray | memoryview, offset: int, /
+) -> (
+    tuple[
+        int, int, int, tuple[int, ...], int, int, tuple[AccessRow, ...], tuple[UpdateRow, ...], int
+    ]
+    | None
+): ...
+def sweep(
+    decoder: object, code: bytes | bytearray | memoryview, address: int, branches_only: bool, /
+) -> tuple[bytes, bytes, bytes, bytes]: ...

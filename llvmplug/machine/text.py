@@ -9,6 +9,7 @@ from llvmplug.machine.instruction import Instruction
 from llvmplug.machine.tables import Table
 
 SYNTAXES = ("att", "intel")
+EVEX = 0x62
 CONDITIONS = (
     "o",
     "no",
@@ -29,8 +30,13 @@ CONDITIONS = (
 )
 ROUNDINGS = ("rn", "rd", "ru", "rz")
 DEFAULT_FLAGS = {8: "of", 4: "sf", 2: "zf", 1: "cf"}
-# A letter for the kind of operand, and the index of its first value.
-PLACEHOLDER = re.compile(r"<([a-z])(\d+)>")
+REGISTER_SPELLINGS = {"fp": "x29", "lr": "x30"} | {f"st{i}": f"st({i})" for i in range(8)}
+# A letter for the kind of operand and the index of its first value; then a tuple's member, a scale
+# and bias, or the text for each value. `_operand` lists the kinds.
+PLACEHOLDER = re.compile(
+    r"<(?P<kind>[a-z])(?P<position>\d+)(\.(?P<member>\d))?"
+    r"(\*(?P<scale>-?\d+))?(?P<bias>[-+]\d+)?( (?P<choices>[^>]*))?>"
+)
 # Capstone writes (%rdi, %rax, 4), which no other tool does.
 SPACE_IN_ADDRESS = re.compile(r"(?<=,) (?=[^(]*\))")
 
@@ -69,36 +75,43 @@ def _memory(operands: tuple[str | int, ...], syntax: str) -> str:
     return f"{segment and f'%{segment}:'}{shown_offset}{registers}"
 
 
-def _register(name: str) -> str:
-    return re.sub(r"^st(\d)", r"st(\1)", name.lower().partition("_")[0])
-
-
-def _operand(instruction: Instruction, kind: str, position: int, syntax: str) -> str:
-    values = instruction.operands[position:]
+def _operand(instruction: Instruction, placeholder: re.Match[str], syntax: str) -> str:
+    kind, values = placeholder["kind"], instruction.operands[int(placeholder["position"]) :]
     value = values[0]
     if kind == "m":
         return _memory(values, syntax)
-    if isinstance(value, str):
-        return _register(value)
+    if isinstance(value, str):  # "r" is a register's name, and "n" only its number
+        name = value.lower().split("_")[int(placeholder["member"] or 0)]
+        return re.sub(r"\D", "", name) if kind == "n" else REGISTER_SPELLINGS.get(name, name)
     match kind:
-        case "a":
+        case "a":  # an absolute address
             return _memory(("", 1, "", value % 2**64, values[1]), syntax)
         case "c":
             return CONDITIONS[value]
+        case "e":  # enumerated
+            return dict(c.split("=") for c in placeholder["choices"].split("|"))[str(value)]
         case "f":
             return ",".join(flag for bit, flag in DEFAULT_FLAGS.items() if value & bit)
         case "o":
             return ROUNDINGS[value]
         case "t":
             return hex(instruction.target or 0)
-    return _number(value)
+    return _number(value * int(placeholder["scale"] or 1) + int(placeholder["bias"] or 0))
 
 
 def text_from_tables(instruction: Instruction, syntax: str = "att") -> str:
     """The text that we give where capstone has none."""
     templates = _templates(instruction.architecture)[instruction.opcode].split("\t")
     template = templates[SYNTAXES.index(syntax) % len(templates)]
-    return PLACEHOLDER.sub(lambda m: _operand(instruction, m[1], int(m[2]), syntax), template)
+    return PLACEHOLDER.sub(lambda found: _operand(instruction, found, syntax), template)
+
+
+def _has_wrong_displacement(instruction: Instruction, text: str) -> bool:
+    """Capstone scales the short displacement of some EVEX instructions by the wrong size."""
+    if instruction.architecture != "x86_64" or instruction.code[0] != EVEX:
+        return False
+    offsets = [a.address.offset for a in instruction.accesses if not a.pc_relative]
+    return any(not re.search(rf"\b{_number(abs(n))}[](]", text) for n in offsets if n)
 
 
 def instruction_text(instruction: Instruction, syntax: str = "att") -> str:
@@ -107,6 +120,6 @@ def instruction_text(instruction: Instruction, syntax: str = "att") -> str:
     for _, length, mnemonic, operands in engine.disasm_lite(
         instruction.code, instruction.address, 1
     ):
-        if length == len(instruction.code):
+        if length == len(instruction.code) and not _has_wrong_displacement(instruction, operands):
             return f"{mnemonic} {SPACE_IN_ADDRESS.sub('', operands)}".rstrip()
     return text_from_tables(instruction, syntax)

@@ -1,14 +1,54 @@
-/* The AArch64 decoder. */
+/* The AArch64 decoder. A decision tree over the word's bits leads to a few patterns; the first that
+ * matches and passes its check gives the opcode, and its layout a field for each operand. */
 #ifndef MCA_DECODE_AARCH64_H
 #define MCA_DECODE_AARCH64_H
 
 #include "decoder.h"
 
+/* With a mask, the next node is `first` plus the bits at `shift`. Without, this is a leaf of
+ * `count` candidates from `first`. */
 typedef struct {
-  const uint32_t *nodes;
+  uint16_t first;
+  union {
+    uint8_t shift, count;
+  };
+  uint8_t mask;
+} AArch64Node;
+
+typedef struct {
+  uint32_t mask, value;
+  uint16_t opcode, layout;
+} AArch64Pattern;
+
+/* A constant plus runs of bits, each with a weight: a sign bit's is negative. If `table` is not 0,
+ * that sum is an index into `values` from there. */
+typedef struct {
+  int32_t constant;
+  uint32_t table, run_count;
+  struct {
+    int32_t weight;
+    uint32_t mask;
+    uint8_t shift;
+  } runs[4];
+} AArch64Field;
+
+/* The words of a layout. */
+enum {
+  LAYOUT_CHECK, /* a field that is 0 for an invalid word, or 0 if every word is valid */
+  LAYOUT_REGISTER_OPERANDS,
+  LAYOUT_OPERAND_COUNT,
+  LAYOUT_FIELDS,
+};
+
+typedef struct {
+  const AArch64Node *nodes;
+  const uint16_t *candidates, *layouts;
+  const AArch64Pattern *patterns;
+  const AArch64Field *fields;
+  const int16_t *values;
 } AArch64Tables;
 
-static inline bool aarch64_open(AArch64Tables *tables, Table table) { (void)tables; (void)table; return false; }
-static inline bool aarch64_decode(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out) { (void)decoder; (void)code; (void)size; (void)out; return false; }
+bool aarch64_open(AArch64Tables *tables, Table table);
+bool aarch64_decode(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out);
 
 #endif

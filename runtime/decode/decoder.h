@@ -13,7 +13,7 @@ enum { MAX_OPERANDS = 16 };
 enum {
   PREFIX_LOCK = 1,
   PREFIX_REPEAT = 2,
-  PREFIX_CHANGES_LENGTH = 4, /* 66 shortens the immediate, which stalls Intel's predecoder */
+  PREFIX_CHANGES_LENGTH = 4,    /* 66 shortens the immediate, which stalls Intel's predecoder */
   PREFIX_EXTENDS_REGISTERS = 8, /* REX2, or an EVEX that names r16 to r31 */
 };
 
@@ -36,8 +36,8 @@ typedef enum {
   FLOW_CALL,
   FLOW_INDIRECT_CALL,
   FLOW_RETURN,
-  FLOW_TRAP,   /* never continues: ud2, hlt, int3, brk, udf */
-  FLOW_SYSTEM, /* enters the kernel and continues */
+  FLOW_TRAP,    /* never continues: ud2, hlt, int3, brk, udf */
+  FLOW_SYSTEM,  /* enters the kernel and continues */
   FLOW_INVALID, /* only in a sweep: bytes that are no instruction */
 } Flow;
 
@@ -86,8 +86,7 @@ Decoder *decoder_new(Table table);
 void decoder_free(Decoder *decoder);
 
 /* Returns false if `code` does not start with a whole, valid instruction. */
-bool decode_instruction(const Decoder *decoder, const uint8_t *code, size_t size,
-                        Instruction *out);
+bool decode_instruction(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out);
 void decode_effects(const Decoder *decoder, const Instruction *instruction, Effects *out);
 
 /* The part of `decode_effects` that a search for loops needs. */

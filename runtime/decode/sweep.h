@@ -12,7 +12,8 @@ typedef struct {
   uint64_t *targets; /* absolute; 0 unless the flow is direct */
 } Sweep;
 
-/* Appends to `rows`, which starts zeroed. `size` is under 4 GiB. Returns false if memory is short. */
+/* Appends to `rows`, which starts zeroed. `size` is under 4 GiB. Returns false if memory is short.
+ */
 bool sweep_code(const Decoder *decoder, const uint8_t *code, size_t size, uint64_t address,
                 bool branches_only, Sweep *rows);
 void sweep_free(Sweep *rows);

@@ -59,7 +59,7 @@ typedef struct {
 /* What every instruction of one opcode does. Opcodes that do the same share a record. */
 typedef struct {
   uint8_t flow, target_operand;
-  uint8_t repeatable;                /* a string instruction */
+  uint8_t repeatable;               /* a string instruction */
   uint16_t accesses[2], updates[2]; /* indices of rules; 0 is none */
 } EffectRule;
 
@@ -89,7 +89,7 @@ struct Decoder {
 };
 
 /* Sets `field` to the array of its name and type, and says whether there is one. */
-#define FIND_ARRAY(table, owner, field) \
+#define FIND_ARRAY(table, owner, field)                                                            \
   (((owner)->field = table_array(table, #field, sizeof *(owner)->field, NULL)) != NULL)
 
 #endif

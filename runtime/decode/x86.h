@@ -1,7 +1,7 @@
 /* The x86-64 decoder works in three steps, a file each: read the prefixes and the opcode byte
  * (x86_prefixes.h), look up LLVM's opcode (x86_opcode.h), and fill in the operands that this
- * opcode's layout lists (x86_operands.h). The steps are headers so that x86.c compiles them into one
- * function, which keeps an X86Encoding in registers. */
+ * opcode's layout lists (x86_operands.h). The steps are headers so that x86.c compiles them into
+ * one function, which keeps an X86Encoding in registers. */
 #ifndef MCA_DECODE_X86_H
 #define MCA_DECODE_X86_H
 

@@ -177,6 +177,8 @@ static inline void read_rex2(X86Encoding *e) {
 }
 
 static inline unsigned legacy_attributes(const X86Encoding *e, uint8_t selector) {
+  if (e->map == MAP_ONE_BYTE)
+    selector = 0;
   if (selector == 0xf2 || selector == 0xf3)
     return selector == 0xf2 ? HAS_F2 : HAS_F3;
   unsigned attributes = selector || e->narrow_operands ? HAS_66 : 0;

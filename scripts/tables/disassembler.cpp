@@ -1,11 +1,12 @@
 // Answers questions about LLVM's instruction sets, for the decoder's generator and its checks.
 //
-//   disassembler describe TRIPLE            opcodes, registers and register classes, as JSON
-//   disassembler decode TRIPLE SLOT [ATTR]  code on standard input, records on standard output
-//   disassembler print TRIPLE SYNTAX        records on standard input, a line of text for each
+//   disassembler describe TRIPLE      opcodes, registers and register classes, as JSON
+//   disassembler decode TRIPLE SLOT   code on standard input, records on standard output
+//   disassembler needs TRIPLE SLOT    code on standard input, a line of features for each SLOT
+//   disassembler print TRIPLE SYNTAX  records on standard input, a line of text for each
 //
-// `decode` reads one instruction from each SLOT bytes, or with a SLOT of 0 sweeps the input. ATTR
-// replaces the default of every feature. A record is a Header and then an int64 for each operand.
+// `decode` reads one instruction from each SLOT bytes, or with a SLOT of 0 sweeps the input. A
+// record is a Header and then an int64 for each operand.
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCContext.h>
@@ -39,8 +40,10 @@ struct Machine {
   std::unique_ptr<MCAsmInfo> assembly;
   std::unique_ptr<MCInstrInfo> opcodes;
   std::unique_ptr<MCSubtargetInfo> subtarget;
+  std::unique_ptr<MCContext> context;
+  std::unique_ptr<MCDisassembler> disassembler;
 
-  Machine(const char *name, const char *features) : triple(name) {
+  explicit Machine(const char *name) : triple(name) {
     std::string error;
     target = TargetRegistry::lookupTarget(triple, error);
     if (!target)
@@ -48,9 +51,18 @@ struct Machine {
     registers.reset(target->createMCRegInfo(triple));
     assembly.reset(target->createMCAsmInfo(*registers, triple, MCTargetOptions()));
     opcodes.reset(target->createMCInstrInfo());
-    if (!features)
-      features = triple.isAArch64() ? "+all" : "";
-    subtarget.reset(target->createMCSubtargetInfo(triple, "", features));
+    subtarget.reset(target->createMCSubtargetInfo(triple, "", triple.isAArch64() ? "+all" : ""));
+    context = std::make_unique<MCContext>(triple, assembly.get(), registers.get(), subtarget.get());
+    disassembler.reset(target->createMCDisassembler(*subtarget, *context));
+  }
+
+  // Returns the length, or 0. An encoding that is valid but unpredictable counts as an instruction.
+  uint64_t decode(ArrayRef<uint8_t> code, MCInst &instruction) const {
+    uint64_t length;
+    if (disassembler->getInstruction(instruction, length, code, 0, nulls()))
+      return length;
+    instruction = MCInst();
+    return 0;
   }
 };
 
@@ -103,15 +115,6 @@ void describe(const Machine &machine) {
         write_registers(out, "members", group);
       });
   });
-  out.attributeObject("features", [&] {
-    auto features = machine.subtarget->getAllProcessorFeatures();
-    for (const SubtargetFeatureKV &feature : features)
-      out.attributeArray(feature.Key, [&] {
-        for (const SubtargetFeatureKV &implied : features)
-          if (feature.Implies.getAsBitset()[implied.Value])
-            out.value(implied.Key);
-      });
-  });
   out.objectEnd();
 }
 
@@ -127,26 +130,64 @@ void write_record(const MCInst &instruction, uint64_t length) {
 }
 
 void decode(const Machine &machine, ArrayRef<uint8_t> code, size_t slot) {
-  MCContext context(machine.triple, machine.assembly.get(), machine.registers.get(),
-                    machine.subtarget.get());
-  std::unique_ptr<MCDisassembler> disassembler(
-      machine.target->createMCDisassembler(*machine.subtarget, context));
   while (!code.empty()) {
     MCInst instruction;
-    uint64_t length;
-    ArrayRef<uint8_t> window = slot ? code.take_front(slot) : code;
-    // An encoding that is valid but unpredictable ("soft fail") counts as an instruction.
-    if (!disassembler->getInstruction(instruction, length, window, 0, nulls())) {
-      instruction = MCInst();
-      length = 0;
-    }
+    uint64_t length = machine.decode(slot ? code.take_front(slot) : code, instruction);
     write_record(instruction, length);
     size_t step = slot ? slot : length ? length : machine.triple.isAArch64() ? 4 : 1;
     code = code.drop_front(std::min(step, code.size()));
   }
 }
 
-void print(const Machine &machine, ArrayRef<uint8_t> records, unsigned syntax) {
+// Learns which features an instruction needs to decode, as clauses of alternatives.
+struct Requirement {
+  const Machine &machine;
+  ArrayRef<uint8_t> code;
+  std::vector<std::vector<const SubtargetFeatureKV *>> clauses = {};
+
+  bool decodes_with(const FeatureBitset &features) const {
+    MCInst instruction;
+    machine.subtarget->setFeatureBits(features);
+    return machine.decode(code, instruction);
+  }
+
+  // Grows a set that is not enough until any further feature would be: those form a clause.
+  void add_clause(FeatureBitset lacking) {
+    clauses.emplace_back();
+    for (const SubtargetFeatureKV &feature : machine.subtarget->getAllProcessorFeatures())
+      if (StringRef(feature.Key) != "all" && decodes_with(lacking.set(feature.Value))) {
+        lacking.reset(feature.Value);
+        clauses.back().push_back(&feature);
+      }
+  }
+
+  // Tries each way to meet the known clauses. One that is not enough reveals another clause.
+  bool find_clause(FeatureBitset chosen = {}, size_t met = 0) {
+    if (met == clauses.size())
+      return !decodes_with(chosen) && (add_clause(chosen), true);
+    for (size_t i = 0; i < clauses[met].size(); i++)
+      if (find_clause(FeatureBitset(chosen).set(clauses[met][i]->Value), met + 1))
+        return true;
+    return false;
+  }
+};
+
+void needs(const Machine &machine, ArrayRef<uint8_t> code, size_t slot) {
+  for (; !code.empty(); code = code.drop_front(slot)) {
+    Requirement requirement{machine, code.take_front(slot)};
+    while (requirement.find_clause()) {
+    }
+    for (const auto &clause : requirement.clauses) {
+      ListSeparator bar("|");
+      for (const SubtargetFeatureKV *feature : clause)
+        outs() << bar << feature->Key;
+      outs() << ' ';
+    }
+    outs() << '\n';
+  }
+}
+
+void print(const Machine &machine, ArrayRef<uint8_t> records, size_t syntax) {
   std::unique_ptr<MCInstPrinter> printer(machine.target->createMCInstPrinter(
       machine.triple, syntax, *machine.assembly, *machine.opcodes, *machine.registers));
   printer->applyTargetSpecificCLOption("no-aliases");
@@ -177,22 +218,19 @@ void print(const Machine &machine, ArrayRef<uint8_t> records, unsigned syntax) {
 
 int main(int argc, char **argv) {
   StringRef command = argc > 2 ? argv[1] : "";
-  if (command != "describe" && !(argc > 3 && (command == "decode" || command == "print"))) {
-    errs() << "usage: disassembler describe|decode|print TRIPLE [SLOT|SYNTAX] [ATTR]\n";
+  auto filter = command == "decode" ? decode : command == "needs" ? needs : print;
+  if (command != "describe" && (argc < 4 || (filter == print && command != "print"))) {
+    errs() << "usage: disassembler describe|decode|needs|print TRIPLE [SLOT|SYNTAX]\n";
     return 2;
   }
   InitializeAllTargetInfos();
   InitializeAllTargetMCs();
   InitializeAllDisassemblers();
-  Machine machine(argv[2], argc > 4 ? argv[4] : nullptr);
+  Machine machine(argv[2]);
   if (command == "describe") {
     describe(machine);
     return 0;
   }
   auto input = cantFail(errorOrToExpected(MemoryBuffer::getSTDIN()));
-  ArrayRef<uint8_t> bytes = arrayRefFromStringRef(input->getBuffer());
-  if (command == "decode")
-    decode(machine, bytes, atoi(argv[3]));
-  else
-    print(machine, bytes, atoi(argv[3]));
+  filter(machine, arrayRefFromStringRef(input->getBuffer()), atoi(argv[3]));
 }

@@ -57,19 +57,15 @@ class Disassembler:
         # Each register with all that it contains.
         self.register_parts = [set(register.get("parts", ())) for register in facts["registers"]]
         self.classes: dict[str, list[int]] = {c["name"]: c["members"] for c in facts["classes"]}
-        # Each subtarget feature with those that it directly implies.
-        self.features: dict[str, list[str]] = facts["features"]
 
     def _ask(self, command: str, *arguments: str, data: bytes = b"") -> bytes:
         triple = ARCHITECTURES[self.architecture].triple
         words = [str(build_probe("disassembler")), command, triple, *arguments]
         return subprocess.run(words, input=data, stdout=subprocess.PIPE, check=True).stdout
 
-    def decode(
-        self, code: bytes, slot: int = 0, features: str | None = None
-    ) -> Iterator[Decoded | None]:
+    def decode(self, code: bytes, slot: int = 0) -> Iterator[Decoded | None]:
         """The instruction in each `slot` bytes, or all of them in turn; None where invalid."""
-        records = self._ask("decode", str(slot), *([features] if features else []), data=code)
+        records = self._ask("decode", str(slot), data=code)
         values = memoryview(records).cast("q")
         position = 0
         while position < len(values):
@@ -77,6 +73,12 @@ class Disassembler:
             start, position = position + 1, position + 1 + count
             operands = tuple(values[start:position])
             yield Decoded(opcode, length, registers, operands) if length else None
+
+    def needs(self, code: bytes, slot: int) -> list[list[str]]:
+        """For the valid instruction in each `slot` bytes, clauses such as "sme|sve"."""
+        return [
+            line.split() for line in self._ask("needs", str(slot), data=code).decode().splitlines()
+        ]
 
     def print(self, instructions: Iterable[Decoded], syntax: int = 0) -> list[str]:
         """The text of each instruction, with single spaces. On x86, syntax 1 is Intel's."""

@@ -17,7 +17,8 @@ MAPS = ["OneByte", "TwoByte", "ThreeByte38", "ThreeByte3A", "XOP8", "XOP9", "XOP
 MAPS += ["Map4", "Map5", "Map6", "Map7"]
 CHOICE_LENGTHS = (1, 2, 72, 16, 256)  # by `Choice` of x86_opcode.h
 MAX_FIELDS = 6
-HAS_66, HAS_VEX = 1 << 3, 1 << 5
+HAS_66 = 1 << 3
+ATTRIBUTES = 1 << 15
 
 
 def _general(legacy: str, suffix: str) -> list[str]:
@@ -216,7 +217,7 @@ class Encodings:
 
     def _narrow_pairs(self) -> list[tuple[int, int]]:
         """Opcodes that another prefix selects, each with what 66 then makes of it."""
-        contexts = {(self._contexts[a], self._contexts[a | HAS_66]) for a in range(HAS_VEX)}
+        contexts = {(self._contexts[a], self._contexts[a | HAS_66]) for a in range(ATTRIBUTES)}
         candidates = {
             pair
             for wide, narrow in contexts

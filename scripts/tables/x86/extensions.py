@@ -81,7 +81,8 @@ VEX = {
     r"vsm3\w+": "sm3",
     r"vsm4\w+": "sm4",
     r"vgf2p8\w+": "avx gfni",
-    r"vp?gather\w+ vpbroadcast\w v\w+i128 vpblendd vperm(d|q|ps|pd) vpmaskmov\w vps[lr][la]v\w": "avx2",
+    r"vp?gather\w+ vpbroadcast\w v\w+i128 vpblendd vperm(d|q|ps|pd)": "avx2",
+    r"vpmaskmov\w vps[lr][la]v\w": "avx2",
 }
 VEX_256 = {
     r"vaes\w+": "vaes",
@@ -108,6 +109,7 @@ EVEX = {
     r"vp(compress|expand)[bw] vpsh[lr]dv?[wdq]": "avx512vbmi2",
     r"vpopcnt[bw] vpshufbitqmb": "avx512bitalg",
     r"vpopcnt[dq]": "avx512vpopcntdq",
+    r"vshuf[fi]64x2": "avx512f",
     r"vpconflict\w vplzcnt\w vpbroadcastm\w+": "avx512cd",
     r"""v(andn?|x?or)p[sd] v\w+[fi](32x2|32x8|64x2) vcvt\w*qq\w* vfpclass\w+ vrange\w+ vreduce\w+
         vp(extr|insr)[dq] vpmov([dq]2m|m2[dq]) vpmullq""": "avx512dq",

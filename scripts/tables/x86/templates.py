@@ -1,7 +1,6 @@
 """Learns how each opcode is written, by having LLVM print it with recognisable operands."""
 
 import re
-from os.path import commonprefix
 from typing import NamedTuple
 
 from tables.disassembler import Decoded, Disassembler, Opcode
@@ -72,7 +71,7 @@ def _sample(llvm: Disassembler, opcode: Opcode, form: Form, condition: int) -> D
 def _template(opcode: Opcode, form: Form, text: str, other_condition: str) -> str:
     for position, field in form.positions():
         if field.kind == Kind.CONDITION:
-            start = len(commonprefix([text, other_condition]))
+            start = next(i for i, letter in enumerate(text) if letter != other_condition[i])
             text = f"{text[:start]}<c{position}>{text[start + 1 :]}"
     for position, field in form.positions():
         part = _part(opcode, position, field, OVERFLOW)

@@ -1,0 +1,1 @@
+"""The parts of the AArch64 decoder's tables."""
