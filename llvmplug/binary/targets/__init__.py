@@ -1,0 +1,51 @@
+"""What reading a binary needs to know of each architecture. Each has one module here."""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from llvmplug.binary.targets.values import Machine
+    from llvmplug.machine.instruction import Instruction
+
+
+class RelocationType(NamedTuple):
+    """How one type of relocation changes its place."""
+
+    size: int  # bytes
+    # From the place's old contents, the symbol's address plus the addend, and the place's address.
+    compute: Callable[[int, int, int], int]
+    through_got: bool = False
+
+
+class Target(NamedTuple):
+    """One architecture's conventions."""
+
+    relocations: Mapping[int, RelocationType]
+    absolute_relocation: int  # the type for a 64-bit address
+    relative_relocation: int  # the dynamic type that adds the load address
+    padding: tuple[str, ...]  # LLVM's names of the instructions that fill gaps between blocks
+    plt_entry_size: int  # the most bytes up to the end of a stub's jump
+    iaca_start: bytes
+    iaca_end: bytes
+    # Follows an instruction whose effect on a jump table's address is not a linear update.
+    # Returns whether it was one.
+    step: "Callable[[Machine, Instruction], bool]"
+    # The constant that an instruction compares with, if it is such a comparison.
+    compared_constant: "Callable[[Instruction], int | None]"
+
+
+def absolute(size: int) -> RelocationType:
+    """The symbol's address."""
+    return RelocationType(size, lambda old, value, place: value)
+
+
+def relative(size: int, through_got: bool = False) -> RelocationType:
+    """The distance from the place to the symbol."""
+    return RelocationType(size, lambda old, value, place: value - place, through_got)
+
+
+def target_of(architecture: str) -> Target:
+    """The conventions of an architecture."""
+    target: Target = import_module(f"{__name__}.{architecture}").TARGET
+    return target

@@ -1,0 +1,58 @@
+"""The x86-64 psABI's relocations, and the idioms of its compilers."""
+
+from typing import TYPE_CHECKING
+
+from llvmplug.binary.targets import Target, absolute, relative
+from llvmplug.binary.targets.values import Entry, Machine, total
+
+if TYPE_CHECKING:
+    from llvmplug.machine.instruction import Instruction
+
+_RELOCATIONS = {
+    1: absolute(8),  # R_X86_64_64
+    2: relative(4),  # PC32
+    4: relative(4),  # PLT32
+    9: relative(4, through_got=True),  # GOTPCREL
+    10: absolute(4),  # 32
+    11: absolute(4),  # 32S
+    22: relative(4, through_got=True),  # GOTTPOFF
+    23: absolute(4),  # TPOFF32
+    24: relative(8),  # PC64
+    41: relative(4, through_got=True),  # GOTPCRELX
+    42: relative(4, through_got=True),  # REX_GOTPCRELX
+    43: relative(4, through_got=True),  # CODE_4_GOTPCRELX
+}
+
+
+def _step(machine: Machine, instruction: "Instruction") -> bool:
+    # gcc -O0 loads 32 bits and extends them with cltq.
+    if instruction.name == "CDQE" and isinstance(entry := machine["RAX"], Entry):
+        machine["RAX"] = entry._replace(signed=True)
+        return True
+    if instruction.name == "ADD64rm":  # the table's address was spilled
+        register = instruction.writes[0]
+        if isinstance(entry := machine[register], Entry):
+            machine[register] = total(entry, entry.table)
+            return True
+    return False
+
+
+def _compared_constant(instruction: "Instruction") -> int | None:
+    last = instruction.operands[-1] if instruction.operands else None
+    if instruction.name.startswith(("CMP", "SUB")) and "i" in instruction.name:
+        mask = 0xFF if instruction.name[3] == "8" else 0xFFFFFFFF
+        return last & mask if isinstance(last, int) else None
+    return None
+
+
+TARGET = Target(
+    relocations=_RELOCATIONS,
+    absolute_relocation=1,
+    relative_relocation=8,
+    padding=("NOOP", "NOOPW", "NOOPL", "NOOPQ", "XCHG16ar", "INT3", "DATA16_PREFIX", "CS_PREFIX"),
+    plt_entry_size=16,
+    iaca_start=bytes.fromhex("bb6f000000 646790"),  # movl $111, %ebx; fs addr32 nop
+    iaca_end=bytes.fromhex("bbde000000 646790"),  # movl $222, %ebx; fs addr32 nop
+    step=_step,
+    compared_constant=_compared_constant,
+)
