@@ -1,0 +1,139 @@
+"""A comparison of two builds, as text and as Markdown. Both say the same things."""
+
+import re
+
+from llvmplug.analysis.diff import Diff, RegionDiff
+from llvmplug.analysis.results import RegionResult
+from llvmplug.analysis.wording import count, number
+from llvmplug.terminal import printable
+from llvmplug.views.layout import Style, shorten, table
+
+_HEADER = ("Region", "CPU", "Old", "New", "Cycles", "Change", "Bottleneck")
+_MARKS = {"same": " ", "changed": "~", "removed": "-", "added": "+"}
+_LOOKS = {"changed": "yellow", "removed": "red", "added": "green"}
+_WITHOUT_FIGURES = {
+    "added": "added",
+    "vanished": "vanished",
+    "broken": "cannot be analysed now",
+    "unknown": "could not be analysed before",
+}
+
+
+def render_diff(diff: Diff, style: Style) -> str:
+    title = f"{diff.old_file} -> {diff.new_file}, {diff.model} model"
+    lines = [style.paint(printable(title), "bold"), ""]
+    lines += table(_HEADER, map(_summary, diff.regions), "<<>>", style)
+    for region in filter(_has_changed, diff.regions):
+        lines += ["", style.paint(printable(f"{region.id} on {region.cpu}"), "bold")]
+        for label, side in (("  Old: ", region.old), ("  New: ", region.new)):
+            lines += style.wrap(_describe(side), label)
+        if region.listing:
+            lines += ["", *_side_by_side(region, style)]
+    if verdict := _verdict(diff):
+        look = "red" if diff.failed else "green"
+        lines += ["", *(style.paint(line, look) for line in style.wrap(verdict))]
+    return "\n".join(lines) + "\n"
+
+
+def render_markdown(diff: Diff) -> str:
+    """For a pull request. Names go in code spans, where nothing is a link, a tag or a mention."""
+    lines = [f"### {_code(diff.old_file)} → {_code(diff.new_file)}", ""]
+    if verdict := _verdict(diff):
+        lines += [f"**{verdict}**", ""]
+    lines += ["| " + " | ".join(_HEADER) + " |", "|---|---|--:|--:|---|---|---|"]
+    for region in diff.regions:
+        name, cpu, old, new, basis, change, bottleneck = _summary(region)
+        change = f"**{change}**" if region.fails else change
+        cells = (_code(name), _code(cpu), old, new, basis, change, _code(bottleneck))
+        lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+    for region in filter(_has_changed, diff.regions):
+        body = [f"Old: {_describe(region.old)}", f"New: {_describe(region.new)}"]
+        if region.listing:
+            body += ["", *_side_by_side(region, Style(width=140))]
+        fence = "``" + _longer_backticks(" ".join(body))
+        summary = re.sub(r"[^\w .,-]", lambda m: f"&#{ord(m[0])};", printable(region.id))
+        lines += ["", f"<details><summary><code>{summary}</code></summary>", ""]
+        lines += [f"{fence}diff", *map(printable, body), fence, "", "</details>"]
+    return "\n".join(lines) + "\n"
+
+
+def _summary(region: RegionDiff) -> tuple[str, ...]:
+    kinds = [s.bottleneck.kind for s in (region.old, region.new) if s and s.bottleneck]
+    has_figures = region.old_cycles is not None or region.new_cycles is not None
+    return (
+        region.id,
+        region.cpu,
+        number(region.old_cycles),
+        number(region.new_cycles),
+        f"per {region.basis or 'iteration'}" if has_figures else "",
+        _change(region) + (", FAILS" if region.fails else ""),
+        " -> ".join(dict.fromkeys(kinds)),
+    )
+
+
+def _change(region: RegionDiff) -> str:
+    if region.change_percent is None:
+        return _WITHOUT_FIGURES[region.status]
+    if region.status == "same":
+        return "same"
+    if region.change_percent <= -50 and region.old_cycles and region.new_cycles:
+        return f"{region.change_percent:+.1f}%, {region.old_cycles / region.new_cycles:.1f}x faster"
+    return f"{region.change_percent:+.1f}%, {region.status}"
+
+
+def _has_changed(region: RegionDiff) -> bool:
+    edited = any(row.change != "same" for row in region.listing)
+    return bool(region.old and region.new and (edited or region.status != "same"))
+
+
+def _describe(side: RegionResult | None) -> str:
+    if side is None or side.cycles_per_iteration is None:
+        return (side and side.error) or "no figures"
+    text = f"{number(side.cycles_per_iteration)} cycles per iteration"
+    if side.elements_per_iteration:
+        text += f" of {count(side.elements_per_iteration, 'element')}"
+    if side.kind == "block" and side.latency_cycles is not None:
+        text += f", latency {side.latency_cycles}"
+    return f"{text}. Bottleneck: {side.bottleneck.detail}" if side.bottleneck else text
+
+
+def _side_by_side(region: RegionDiff, style: Style) -> list[str]:
+    def cell(side: RegionResult | None, index: int | None) -> str:
+        if side is None or index is None:
+            return ""
+        instruction = side.instructions[index]
+        return shorten(f"{'*' if instruction.critical else ' '}{instruction.text}", width)
+
+    width = (style.width - 5) // 2
+    rows = [
+        (_MARKS[row.change], cell(region.old, row.old), cell(region.new, row.new))
+        for row in region.listing
+    ]
+    header, *lines = table((" ", " Old (* is critical)", " New"), rows, style=style)
+    return [
+        header,
+        *(
+            style.paint(line, _LOOKS[row.change]) if row.change in _LOOKS else line
+            for line, row in zip(lines, region.listing, strict=True)
+        ),
+    ]
+
+
+def _verdict(diff: Diff) -> str:
+    if diff.fail_above is None:
+        return ""
+    limit = f"more than {diff.fail_above:g}% slower"
+    if not diff.failed:
+        return f"Passed: no region vanished or became {limit}."
+    failures = count(sum(region.fails for region in diff.regions), "region")
+    return f"Failed: {failures} vanished, broke or became {limit}."
+
+
+def _longer_backticks(text: str) -> str:
+    return "`" + max(re.findall("`+", text), key=len, default="")
+
+
+def _code(text: str) -> str:
+    text = printable(text)
+    ticks, space = _longer_backticks(text), " " * ("`" in text)
+    return f"{ticks}{space}{text}{space}{ticks}" if text else ""
