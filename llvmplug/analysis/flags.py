@@ -14,7 +14,7 @@ _PLACEHOLDER_LATENCY = 100
 def path_flags(trial: Trial) -> Iterator[Finding]:
     """What the figures of this path leave out or assume."""
     places = range(len(trial.code))
-    if calls := tuple(place for place in places if _is_unfollowed_call(trial, place)):
+    if calls := unfollowed_calls(trial):
         callees = dict.fromkeys(_callee(trial, place) for place in calls)
         detail = f"calls {series(list(callees))}, whose time is not known"
         if not trial.model.is_tuned:
@@ -49,6 +49,11 @@ def instruction_notes(trial: Trial, place: int) -> tuple[str, ...]:
         "callee": trial.path[place].callee,
     }
     return tuple(note for note, applies in notes.items() if applies)
+
+
+def unfollowed_calls(trial: Trial) -> tuple[int, ...]:
+    """The calls whose callee is not part of the path."""
+    return tuple(place for place in range(len(trial.code)) if _is_unfollowed_call(trial, place))
 
 
 def _is_unfollowed_call(trial: Trial, place: int) -> bool:

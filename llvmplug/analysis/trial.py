@@ -10,7 +10,7 @@ from llvmplug.analysis.chains import Chain, carried_chains
 from llvmplug.analysis.results import Source
 from llvmplug.analysis.strides import Motion, follow
 from llvmplug.binary.model import Located, SourceLine
-from llvmplug.machine.instruction import Instruction
+from llvmplug.machine.instruction import Flow, Instruction
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.simulation import Limit, Settings
 from llvmplug.machine.simulator import dependencies, simulate, sweep_settings
@@ -64,6 +64,21 @@ class Trial:
         """The same, were nothing carried through memory."""
         links = [link for link in self.dependencies if link.register is not None]
         return self.chains if len(links) == len(self.dependencies) else carried_chains(links)
+
+    @cached_property
+    def users(self) -> list[set[int]]:
+        """For each instruction, those that wait for it."""
+        users: list[set[int]] = [set() for _ in self.code]
+        for link in self.dependencies:
+            users[link.producer].add(link.consumer)
+        return users
+
+    @cached_property
+    def is_simple_loop(self) -> bool:
+        """Whether it is a loop whose only branch is its last instruction."""
+        *body, last = self.code
+        straight = all(instruction.flow is Flow.NEXT for instruction in body)
+        return self.settings.loop and straight and last.flow is Flow.BRANCH
 
     @cached_property
     def motion(self) -> Motion:

@@ -43,8 +43,10 @@ def places(sources: Iterable[Source]) -> str:
 
 def short_port_names(names: Sequence[str]) -> list[str]:
     """The ports of one CPU without the prefix that they share: SKLPort0 becomes P0."""
-    prefix = os.path.commonprefix(list(names)) if len(names) > 1 else ""
+    prefix = min(names, key=len) if len(names) > 1 else ""
     # Cut only where a word starts, and leave every name a letter to start with.
-    while prefix and not all(name[len(prefix) :][:1].isupper() for name in names):
+    while prefix and not all(
+        name.startswith(prefix) and name[len(prefix) :][:1].isupper() for name in names
+    ):
         prefix = prefix[:-1]
     return [name.removeprefix(prefix).replace("Port", "P").removeprefix("Unit") for name in names]

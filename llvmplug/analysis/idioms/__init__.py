@@ -21,7 +21,8 @@ class Role(Enum):
     PAIR = auto()  # two registers to or from memory
     MEMORY_ADD = auto()  # adds a constant to memory; see `Idioms.addend`
     UNTYPED = auto()  # vector work that says nothing of the size of the data's elements
-    ASSOCIATIVE = auto()  # may be regrouped into several accumulators
+    SUM = auto()  # adds to a total, so that several totals may be kept and added up later
+    ASSOCIATIVE = auto()  # another operation that may be regrouped so
     FLOATING = auto()
     DIVIDE = auto()
     COMPARE = auto()
@@ -45,9 +46,13 @@ class Idioms(NamedTuple):
     # How the widest vector registers' names start.
     vector_prefix: str
     frame_pointer: str
+    # The compilers' option that names the CPU to build for.
+    cpu_flag: str
     # The bits of an element that an instruction reads and of one that it writes; 0 if unknown.
     lane_bits: Callable[[Instruction], tuple[int, int]]
     addend: Callable[[Instruction], int]
+    # The registers that a multiply-and-add multiplies.
+    factors: Callable[[Instruction], list[str]]
     # The encoding of a multiply with the operands of a divide.
     as_multiply: Callable[[Instruction], bytes]
     # Narrowest first, up to the widest that compilers use unasked.

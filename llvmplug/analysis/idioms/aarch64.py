@@ -30,6 +30,13 @@ def _lane_bits(instruction: Instruction) -> tuple[int, int]:
     return shapes[0], shapes[-1]
 
 
+def _factors(instruction: Instruction) -> list[str]:
+    registers = [operand for operand in instruction.operands if isinstance(operand, str)]
+    if re.match(r"[FSU]?M(ADD|SUB)", instruction.name):
+        return registers[1:3]
+    return registers[-2:] if re.match(r"[FSU]?ML[AS]", instruction.name) else []
+
+
 def _as_multiply(divide: Instruction) -> bytes:
     word = int.from_bytes(divide.code, "little")
     if not divide.name.startswith("F"):
@@ -46,14 +53,16 @@ IDIOMS = Idioms(
         Role.PAIR: r"(LD|ST)N?P",
         Role.UNTYPED: r"(LD|ST)(U?R|N?P|1[A-Z][a-z]|1i|1R)|AND|ORR|ORN|EOR|BI[CFT]|BSL|NOT|EXT"
         r"|TB[LX]|TRN|REV|DUP|INS|FMOV|MOV|SEL",
-        Role.ASSOCIATIVE: r"F?(ADD|SUB|MUL|ML[AS]|N?MADD|N?MSUB)|[FSU](MIN|MAX)|AND|ORR|EOR"
-        r"|[SU](M?ADD[WL]|ML[AS]L|DOT|ADALP|ABA)",
+        Role.ASSOCIATIVE: r"F?MUL|[FSU](MIN|MAX)|AND|ORR|EOR",
+        Role.SUM: r"F?(ADD|SUB|ML[AS]|MADD|MSUB)|[SU](M?ADD[WL]|ML[AS]L|DOT|ADALP|ABA)",
         Role.FLOATING: r"F",
         Role.DIVIDE: r"FDIV[HSDv]|[SU]DIV[WX]r",
         Role.COMPARE: r"(SUB|ADD|AND)S[WX]",
     },
     vector_prefix="Z",
     frame_pointer="FP",
+    cpu_flag="-mcpu",
+    factors=_factors,
     lane_bits=_lane_bits,
     addend=lambda instruction: 0,
     as_multiply=_as_multiply,

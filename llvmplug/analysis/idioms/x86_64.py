@@ -51,6 +51,14 @@ def _addend(instruction: Instruction) -> int:
     return -amount if instruction.name.startswith(("SUB", "DEC")) else amount
 
 
+def _factors(instruction: Instruction) -> list[str]:
+    # The digits of VFMADD231 number the sources: the two to multiply, then the one to add.
+    order = re.match(r"VFN?MADD(\d)(\d)", instruction.name)
+    sources = [name for name in map(str, instruction.operands[1:]) if name[1:3] == "MM"]
+    digits = order.groups() if order else ()
+    return [name for number, name in enumerate(sources, 1) if str(number) in digits]
+
+
 def _as_multiply(divide: Instruction) -> bytes:
     wanted = divide.name.replace("DIV", "MUL")
     for place, byte in enumerate(divide.code):
@@ -71,8 +79,8 @@ IDIOMS = Idioms(
         Role.MEMORY_ADD: r"(ADD|SUB)(32|64)mi|(INC|DEC)(32|64)m$",
         Role.UNTYPED: r"V?(MOV|LDDQU|P?(AND|OR|XOR|BLEND|BROADCAST|MASKMOV|SHUF|ALIGN)|PTERNLOG"
         r"|PERM|INSERT|EXTRACT|UNPCK|PUNPCK.QDQ|PS.LDQ|P?TEST|PMOVMSK)",
-        Role.ASSOCIATIVE: r"V?(P?(ADD|SUB)(?!U?S[BW])|P?(MUL|MIN|MAX|AND(?!N)|OR|XOR)"
-        r"|FN?M(ADD|SUB)|PDP|PTERNLOG)|IMUL",
+        Role.ASSOCIATIVE: r"V?P?(MUL|MIN|MAX|AND(?!N)|OR|XOR)|IMUL\d+r[rm]$",
+        Role.SUM: r"V?(P?(ADD|SUB)(?!U?S[BW])|FN?MADD|PDP)",
         Role.FLOATING: r"V?(ADD|SUB|MUL|DIV|MIN|MAX|FN?M(ADD|SUB)\d*)[SP][SDH]",
         Role.DIVIDE: r"V?DIV[SP]|I?DIV\d",
         Role.COMPARE: r"CMP\d|TEST\d",
@@ -80,12 +88,14 @@ IDIOMS = Idioms(
     },
     vector_prefix="ZMM",
     frame_pointer="RBP",
+    cpu_flag="-march",
+    factors=_factors,
     lane_bits=_lane_bits,
     addend=_addend,
     as_multiply=_as_multiply,
     probes=(
-        # addps; divps and divpd
-        VectorProbe(128, b"\x0f\x58\xc1", {4: b"\x0f\x5e\xc1", 8: b"\x66\x0f\x5e\xc1"}),
+        # paddd; divps and divpd
+        VectorProbe(128, b"\x66\x0f\xfe\xc1", {4: b"\x0f\x5e\xc1", 8: b"\x66\x0f\x5e\xc1"}),
         # vpaddd, which needs AVX2; vdivps and vdivpd
         VectorProbe(256, b"\xc5\xf5\xfe\xc2", {4: b"\xc5\xf4\x5e\xc2", 8: b"\xc5\xf5\x5e\xc2"}),
     ),

@@ -1,0 +1,53 @@
+"""What would help: a rule for each kind of change, which looks for evidence and re-simulates."""
+
+from llvmplug.analysis.advice import dependencies, throughput, vectors
+from llvmplug.analysis.advice.idea import Idea
+from llvmplug.analysis.elements import Work
+from llvmplug.analysis.flags import unfollowed_calls
+from llvmplug.analysis.results import Advice
+from llvmplug.analysis.trial import Trial
+from llvmplug.analysis.wording import number
+
+_LEAST_SPEEDUP = 1.05
+
+# On equal gains the earlier ranks first, so remedies come before the bare lifting of a limit.
+_RULES = (
+    dependencies.break_chain,
+    dependencies.keep_in_registers,
+    dependencies.remove_spills,
+    throughput.replace_divides,
+    throughput.unroll,
+    throughput.relieve_ports,
+    throughput.relieve_front_end,
+    throughput.shorten,
+    throughput.overlap,
+)
+# A bare lifting says nothing more if one of these remedies for the same limit gains as well.
+_REMEDIES = {"port": {"divide", "spill"}, "width": {"unroll", "spill"}, "window": {"divide"}}
+
+
+def advise(trial: Trial, work: Work, repeated: bool) -> tuple[Advice, ...]:
+    """The changes that gain at least 5%, best first."""
+    if unfollowed_calls(trial):  # any gain would be a share of an unknown whole
+        return ()
+    ideas: list[Idea | None]
+    if repeated:
+        now = trial.cycles
+        ideas = [vectors.use_vectors(trial, work), *(rule(trial) for rule in _RULES)]
+    else:
+        now = trial.latency_of(trial.code)
+        ideas = [throughput.replace_divides(trial, repeated=False)]
+    gains = [idea for idea in ideas if idea and 0 < idea.cycles * _LEAST_SPEEDUP <= now]
+    kinds = {idea.kind for idea in gains}
+    return tuple(
+        Advice(
+            idea.kind,
+            f"{idea.action}: {number(now)} to {number(idea.cycles)} cycles{idea.caveat}",
+            round(idea.cycles, 4),
+            round(now / idea.cycles, 2),
+            idea.hint,
+            tuple(idea.instructions),
+        )
+        for idea in sorted(gains, key=lambda idea: round(idea.cycles, 3))
+        if kinds.isdisjoint(_REMEDIES.get(idea.kind, ()))
+    )

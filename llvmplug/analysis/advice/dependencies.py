@@ -1,0 +1,153 @@
+"""Advice on chains, through registers and through memory."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from llvmplug.analysis.advice.idea import Idea
+from llvmplug.analysis.bottleneck import slowest
+from llvmplug.analysis.chains import Chain, carried_chains
+from llvmplug.analysis.idioms import Role, idioms_of, plays
+from llvmplug.analysis.trial import Trial
+from llvmplug.machine.simulation import Dependency, Limit
+
+
+def break_chain(trial: Trial) -> Idea | None:
+    """The slowest chains through registers no longer wait for earlier iterations."""
+    chains = [chain for chain in slowest(trial.register_chains) if chain.cycles > 1]
+    if not chains:
+        return None
+    places = _places(chains)
+    cycles = trial.cycles_if(replace(trial.brief, broken=_carriers(chains)))
+    if false := [link.consumer for c in chains for link in c.links if _is_false(trial, link)]:
+        return Idea(
+            "false-dependency",
+            f"break the false dependency of {trial.mention(false)}",
+            cycles,
+            "It waits for the old value of its destination. Zero that register first, "
+            "or compile with -mtune for this CPU.",
+            false,
+        )
+    action = f"break the chain through {trial.mention(places)}"
+    if cycles and all(is_reduction(trial, chain) for chain in chains):
+        needed = math.ceil(chains[0].cycles / cycles - 0.05) * len(chains)
+        hint = f"Use {needed} accumulators and combine them after the loop."
+        if any(plays(trial.code[place], Role.FLOATING) for place in places):
+            hint += " That changes rounding, so compilers do it only with -ffast-math."
+        return Idea("accumulators", action, cycles, hint, places)
+    hint = (
+        "Interleave several independent streams of this work, or shorten what each step waits for."
+    )
+    return Idea("chain", action, cycles, hint, places)
+
+
+def keep_in_registers(trial: Trial) -> Idea | None:
+    """What the slowest chains pass through memory stays in registers."""
+    failed = [place for place, timing in enumerate(trial.timings) if timing.failed_forwarding]
+    if failed:
+        return Idea(
+            "forwarding",
+            f"avoid the failed store forwarding to {trial.mention(failed)}",
+            _cycles_in_registers(trial, loads=failed, removed=()),
+            "A load is quick only if one earlier store holds all of its bytes. "
+            "Store and load the same size, or build the value in a register.",
+            failed,
+        )
+    links = [link for chain in slowest(trial.chains) for link in chain.links if not link.register]
+    loads = sorted({link.consumer for link in links} - trial.spills)
+    if not loads:
+        return None
+    places = sorted({*loads, *(link.producer for link in links)})
+    fixed = {touch.place for touch in trial.motion.fixed}
+    if fixed.issuperset(places):
+        hint = (
+            "Work on a local variable and store it after the loop, or make the pointers restrict."
+        )
+    else:
+        hint = "Keep the value just stored in a local variable, and do not load it again."
+    return Idea(
+        "memory",
+        f"carry in a register what passes through memory in {trial.mention(places)}",
+        _cycles_in_registers(trial, loads, removed=fixed.intersection(places) | {*loads}),
+        hint,
+        places,
+    )
+
+
+def remove_spills(trial: Trial) -> Idea | None:
+    """Nothing is kept in the stack frame."""
+    if not trial.spills or any(trial.timings[place].failed_forwarding for place in trial.spills):
+        return None
+    places = sorted(trial.spills)
+    loads = [place for place in places if trial.timings[place].may_load]
+    return Idea(
+        "spill",
+        f"keep in registers what is spilled to the stack by {trial.mention(places)}",
+        _cycles_in_registers(trial, loads, removed=places),
+        "Compile with -O2. If it is already, keep fewer values live: split the loop or unroll less.",
+        places,
+    )
+
+
+def is_reduction(trial: Trial, chain: Chain) -> bool:
+    """Whether a recurrence only gathers values by one operation that may be regrouped."""
+    members = {link.consumer for link in chain.recurrence}
+    work = [trial.code[place] for place in members if not plays(trial.code[place], Role.MOVE)]
+    if not work or any(trial.code[p].accesses and plays(trial.code[p], Role.MOVE) for p in members):
+        return False
+    sums = all(plays(instruction, Role.SUM) for instruction in work)
+    if not sums and not (
+        len({instruction.name[:5] for instruction in work}) == 1
+        and plays(work[0], Role.ASSOCIATIVE)
+    ):
+        return False
+    idioms = idioms_of(work[0].architecture)
+    for link in chain.recurrence:
+        consumer = trial.code[link.consumer]
+        written = {*trial.code[link.producer].writes}
+        addresses = {name for a in consumer.accesses for name in (a.address.base, a.address.index)}
+        factors = {_register_number(name) for name in idioms.factors(consumer)}
+        if written & addresses or _register_number(link.register or "") in factors:
+            return False
+    return all(user in members for place in members for user in trial.users[place])
+
+
+def _register_number(name: str) -> str:
+    return name.lstrip("BDHMQSWXYZ")
+
+
+def _places(chains: Sequence[Chain]) -> list[int]:
+    return sorted({place for chain in chains for place in chain.instructions})
+
+
+def _carriers(chains: Sequence[Chain]) -> frozenset[int]:
+    return frozenset(link.consumer for c in chains for link in c.recurrence if link.distance)
+
+
+def _is_false(trial: Trial, link: Dependency) -> bool:
+    """Whether the link enters by the destination, and not by the source, which comes last."""
+    consumer = trial.code[link.consumer]
+    if not plays(consumer, Role.FALSE_DEPENDENCY):
+        return False
+    sources = consumer.operands[-5:] if consumer.accesses else consumer.operands[-1:]
+    return link.register not in sources and consumer.operands[0] not in sources
+
+
+def _cycles_in_registers(trial: Trial, loads: Collection[int], removed: Collection[int]) -> float:
+    """The cycles if `loads` found their data in registers, and the moves in `removed` were gone.
+
+    Dropping a reload from the code would tie its users to whatever last wrote that register. So
+    the shorter code is run for its throughput alone, and the chains are reckoned on the graph.
+    """
+    loads = set(loads)
+    moves = {place for place in {*loads, *removed} if plays(trial.code[place], Role.MOVE)}
+    links = [
+        replace(link, latency=0)
+        if link.producer in moves or (link.consumer in loads and not link.register)
+        else link
+        for link in trial.dependencies
+    ]
+    gone = moves.intersection(removed)
+    code = [item for place, item in enumerate(trial.code) if place not in gone]
+    throughput = trial.cycles_without(Limit.REGISTERS | Limit.MEMORY, code)
+    return max([throughput, *(chain.cycles for chain in carried_chains(links))])

@@ -1,0 +1,121 @@
+"""Advice on the amount of work: divides, loop overhead, ports, the front end, the window."""
+
+from dataclasses import replace
+
+from llvmplug.analysis.advice.idea import AT_BEST, Idea
+from llvmplug.analysis.bottleneck import busiest_ports, port_users
+from llvmplug.analysis.idioms import Role, idioms_of, plays
+from llvmplug.analysis.trial import Trial
+from llvmplug.machine.decoder import decode, decode_one
+from llvmplug.machine.instruction import Flow
+from llvmplug.machine.simulation import Limit
+
+_UNROLL = 4
+_LONGEST_TO_UNROLL = 32
+
+
+def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
+    """Each divide becomes a multiply."""
+    places = [place for place, item in enumerate(trial.code) if plays(item, Role.DIVIDE)]
+    if not places:
+        return None
+    architecture = trial.model.cpu.architecture
+    code = list(trial.code)
+    for place in places:
+        multiply = idioms_of(architecture).as_multiply(code[place])
+        code[place] = decode_one(architecture, multiply, code[place].address)
+    if all(plays(trial.code[place], Role.FLOATING) for place in places):
+        hint = (
+            "If the divisor does not change, multiply by its reciprocal; -ffast-math allows that."
+        )
+    else:
+        hint = "Make the divisor a constant or a power of two, or precompute a multiplier for it."
+    return Idea(
+        "divide",
+        f"multiply instead of dividing with {trial.mention(places)}",
+        trial.cycles_if(trial.brief, code) if repeated else trial.latency_of(code),
+        hint,
+        places,
+    )
+
+
+def unroll(trial: Trial) -> Idea | None:
+    """Four copies of the body share one count and branch."""
+    code = trial.code
+    if not trial.is_simple_loop or len(code) > _LONGEST_TO_UNROLL or not trial.motion.count_step:
+        return None
+    overhead = {*trial.motion.counters, len(code) - 1}
+    overhead |= {
+        place
+        for place, item in enumerate(code)
+        if plays(item, Role.COMPARE) and trial.users[place] == {len(code) - 1}
+    }
+    body = b"".join(item.code for place, item in enumerate(code) if place not in overhead)
+    if not body:
+        return None
+    whole = body * (_UNROLL - 1) + b"".join(item.code for item in code)
+    # The copies keep the same offsets, so their dependencies through memory would be invented.
+    unrolled = decode(code[0].architecture, whole, code[0].address)
+    cycles = trial.cycles_without(Limit.MEMORY, unrolled) / _UNROLL
+    return Idea(
+        "unroll",
+        f"unroll {_UNROLL} times, to share {trial.mention(sorted(overhead))}",
+        max([cycles, *(chain.cycles for chain in trial.chains if chain.through_memory)]),
+        f'Put "#pragma GCC unroll {_UNROLL}" before the loop.',
+        sorted(overhead),
+    )
+
+
+def relieve_ports(trial: Trial) -> Idea | None:
+    """The busiest ports never make anything wait."""
+    ports = busiest_ports(trial)
+    users = port_users(trial, ports) if ports else ()
+    # Where nearly everything is to blame, the advice would be to do nothing at all.
+    if not users or (len(ports) > 2 and 3 * len(users) > 2 * len(trial.code)):
+        return None
+    return Idea(
+        "port",
+        f"take {trial.mention(users)} off {trial.port_names(ports)}",
+        trial.cycles_if(replace(trial.brief, free_ports=frozenset(ports))),
+        "Use fewer of these instructions, or equivalents that run on other ports.",
+        users,
+        AT_BEST,
+    )
+
+
+def relieve_front_end(trial: Trial) -> Idea | None:
+    """Instructions arrive as fast as they can be renamed."""
+    if not trial.model.is_tuned:
+        return None
+    return Idea(
+        "front-end",
+        "ease the front end",
+        trial.cycles_without(Limit.FRONT_END),
+        "Align the loop (-falign-loops=64), take fewer branches, "
+        "and avoid long instructions and 16-bit constants.",
+        caveat=AT_BEST,
+    )
+
+
+def shorten(trial: Trial) -> Idea | None:
+    """Issue width is no limit."""
+    return Idea(
+        "width",
+        "issue fewer instructions",
+        trial.cycles_without(Limit.WIDTH),
+        "Drop copies and padding, hoist what does not change, and fold loads into their users.",
+        caveat=AT_BEST,
+    )
+
+
+def overlap(trial: Trial) -> Idea | None:
+    """The out-of-order window has no end."""
+    if trial.model.in_order or any(item.flow is Flow.SYSTEM for item in trial.code):
+        return None
+    return Idea(
+        "window",
+        "overlap more iterations",
+        trial.cycles_without(Limit.WINDOW),
+        "Interleave the steps of several iterations, or split the loop into shorter ones.",
+        caveat=AT_BEST,
+    )

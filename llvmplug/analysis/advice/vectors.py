@@ -1,0 +1,89 @@
+"""Advice on vectors: a scalar loop on a vector machine, or narrow vectors on a wide one."""
+
+import functools
+
+from llvmplug.analysis.advice.dependencies import is_reduction
+from llvmplug.analysis.advice.idea import Idea
+from llvmplug.analysis.elements import Work, is_dense
+from llvmplug.analysis.idioms import Role, VectorProbe, idioms_of, plays
+from llvmplug.analysis.strides import Stream
+from llvmplug.analysis.trial import Trial
+from llvmplug.machine.decoder import decode
+from llvmplug.machine.extensions import missing_extension
+from llvmplug.machine.model import CpuModel
+from llvmplug.machine.simulator import UnsupportedInstruction, describe
+
+# A wider vector counts only if it gets this much more done in a cycle.
+_WORTHWHILE = 1.3
+
+
+def use_vectors(trial: Trial, work: Work) -> Idea | None:
+    """Each instruction does the same work on a whole vector. Only divides get slower for it."""
+    probe = _widest_probe(trial.model)
+    if not (probe and work.element_size and _is_vectorisable(trial)):
+        return None
+    used = max((i.vector_bits for i in trial.code if not plays(i, Role.UNTYPED)), default=0)
+    used = max(used, *(8 * a.size for i in trial.code if i.vector_bits for a in i.accesses), 0)
+    factor = probe.bits / (used or 8 * work.element_size)
+    divides = sum(plays(instruction, Role.DIVIDE) for instruction in trial.code)
+    divide = probe.divides.get(work.element_size)
+    dividing = divides * _reciprocal_throughput(trial.model, divide) if divide else 0
+    cycles = max(trial.cycles, dividing) / factor
+    target = f"{idioms_of(trial.model.cpu.architecture).cpu_flag}={trial.model.cpu.name}"
+    caveat = " for the same work, roughly"
+    if used:
+        action = f"use {probe.bits}-bit vectors, not {used}-bit ones"
+        return Idea("widen", action, cycles, f"Compile with {target}.", caveat=caveat)
+    hint = f"Compile with -O3 {target}, and make the pointers restrict."
+    chained = (trial.code[place] for chain in trial.chains for place in chain.instructions)
+    if any(plays(instruction, Role.FLOATING) for instruction in chained):
+        hint = f"Compile with -O3 {target} -ffast-math, which lets it reorder the arithmetic."
+    action = f"vectorise this scalar loop, {factor:.0f} elements at a time"
+    return Idea("vectorize", action, cycles, hint, caveat=caveat)
+
+
+def _is_vectorisable(trial: Trial) -> bool:
+    """Whether it walks whole arrays, and carries nothing but counters and reductions."""
+    motion = trial.motion
+    stepping = motion.counters | {touch.place for s in motion.streams for touch in s.touches}
+    return (
+        trial.is_simple_loop
+        and motion.count_step is not None
+        and bool(motion.streams)
+        and all(map(is_dense, motion.streams))
+        and not motion.irregular
+        and not any(touch.access.stores for touch in motion.fixed)
+        and not any(plays(i, Role.DIVIDE) and not plays(i, Role.FLOATING) for i in trial.code)
+        and not any(map(_feeds_itself, motion.streams))
+        and all(
+            motion.counters.issuperset(chain.instructions)
+            or all(link.to_update and link.consumer in stepping for link in chain.links)
+            or is_reduction(trial, chain)
+            for chain in trial.chains
+        )
+    )
+
+
+def _feeds_itself(stream: Stream) -> bool:
+    """Whether it loads other elements than it stores, which earlier iterations may have stored."""
+    stored = {touch.address for touch in stream.touches if touch.access.stores}
+    return bool(stored) and any(touch.address not in stored for touch in stream.touches)
+
+
+@functools.cache
+def _widest_probe(model: CpuModel) -> VectorProbe | None:
+    architecture = model.cpu.architecture
+    widest, best = None, 0.0
+    for probe in idioms_of(architecture).probes:
+        if missing_extension(decode(architecture, probe.add)[0], model.cpu.features) is None:
+            rate = probe.bits / max(_reciprocal_throughput(model, probe.add), 0.01)
+            if rate > _WORTHWHILE * best:
+                widest, best = probe, rate
+    return widest
+
+
+def _reciprocal_throughput(model: CpuModel, code: bytes) -> float:
+    try:
+        return describe(model, decode(model.cpu.architecture, code))[0].reciprocal_throughput
+    except UnsupportedInstruction:
+        return float("inf")
