@@ -9,13 +9,16 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from llvmplug.binary.archive import is_archive, members
+from llvmplug.binary.files import _archive as archive_entries
+from llvmplug.binary.files import load
 from llvmplug.driver import flags
 from llvmplug.driver.arguments import Command
 from llvmplug.driver.session import GiveUp, Session
 from llvmplug.toolchain.process import Job
 
 _BITCODE = b"BC\xc0\xde"
+_ARCHIVES = (b"!<arch>\n", b"!<thin>\n")
+_TARGET_OPTIONS = ("--target=", "-target")
 _FUNCTION = re.compile(r"^(define .*) \{\n((?:.*\n)*?)\}$", re.MULTILINE)
 _INSTRUCTION = re.compile(r"^  \S.*(?:\n(?:    |  \]).*)*", re.MULTILINE)
 _METADATA_NUMBER = re.compile(r"^!(\d+) = ", re.MULTILINE)
@@ -78,17 +81,20 @@ class _Copier:
             return None
         with open(path, "rb") as stream:
             head = stream.read(8)
-            if not head.startswith(_BITCODE) and not is_archive(head):
+            if not head.startswith(_BITCODE) and head not in _ARCHIVES:
                 return None
             data = head + stream.read()
-        if is_archive(head):
+        if head in _ARCHIVES:
             return self._copy_archive(path, data)
         copy = self._session.save(os.path.basename(path), data)
         return copy if self._rewrite(copy) else None
 
     def _copy_archive(self, path: str, data: bytes) -> str | None:
         session = self._session
-        contents = [bytes(member.data) for member in members(data, path)]
+        contents = [
+            bytes(load(os.path.join(os.path.dirname(path), name)) if stored is None else stored)
+            for name, stored in archive_entries(data, path)
+        ]
         if not any(content.startswith(_BITCODE) for content in contents):
             return None
         paths = [session.save("member.o", content) for content in contents]
@@ -129,12 +135,9 @@ class _Copier:
             return job.wait() == 0
 
 
-_TARGET_OPTIONS = ("--target=", "-target")
-
-
 def _static_library(command: Command, name: str) -> str | None:
     """The archive that -lNAME picks from the -L folders, if it picks one."""
-    static = command.has("-static") or any("-Bstatic" in word for word in command.values("-Wl,"))
+    static = command.has("-static") or "-Bstatic" in command.values("-Xlinker")
     for folder in command.values("-L"):
         if not static and os.path.exists(os.path.join(folder, f"lib{name}.so")):
             return None

@@ -33,7 +33,7 @@ _TABLE = {
         -imultilib_ -imultiarch_ -iframework_ -iframeworkwithsysroot_ -ivfsoverlay_
         -isystem-after_ -cxx-isystem_ -stdlib++-isystem_ --embed-dir=* -nostdinc -nostdinc++
         -nostdlibinc -nobuiltininc -undef -Wp,* -Xpreprocessor: --system-header-prefix:
-        --no-system-header-prefix:""",
+        --no-system-header-prefix: -iapinotes-modules_ -vfsoverlay_""",
     WARNING: """-W* -w -pedantic* -R* -fdiagnostics-* -fno-diagnostics-* -fcolor-diagnostics
         -fno-color-diagnostics -fansi-escape-codes -fmessage-length=* -ferror-limit=*
         -fmax-errors=* -fanalyzer* -Qunused-arguments""",
@@ -43,7 +43,7 @@ _TABLE = {
         -ftime-trace* -fmem-report* -fproc-stat-report* -fsave-optimization-record*
         -foptimization-record-* --serialize-diagnostics: -serialize-diagnostics:
         -gen-cdb-fragment-path: -fprofile-note=* -fmodule-output* -fdeps-* -fthin-link-bitcode=*
-        -index-store-path: -Wa,-a* -Wa,--MD*""",
+        -module-dependency-dir: -dsym-dir: -Wa,-a* -Wa,--MD*""",
     LINKER: """-l_ -L_ -Wl,* -Xlinker: -T_ -Tbss: -Tdata: -Ttext: -u_ -z_ -e: --entry=* -shared*
         -static* -pie -no-pie -nopie -r -s -rdynamic -symbolic -nostartfiles -nodefaultlibs
         -nostdlib -nostdlib++ -nolibc -fuse-ld=* --ld-path=* -rtlib=* --rtlib=* -unwindlib=*
@@ -52,10 +52,11 @@ _TABLE = {
         -force_load: -filelist: -h:""",
     CODE: """-B_ -G_ -Wa,* -Xassembler: -Xclang: -Xanalyzer: -Xopenmp-target: -Xcuda-ptxas:
         -Xcuda-fatbinary: -Xarch_host: -Xarch_device: -Xclangas: -mllvm: -mmlir: -target: -arch:
-        --param: --sysroot: --config: --specs: -specs: -wrapper: -gcc-toolchain: -resource-dir:
+        --param: --sysroot: --config: --specs: -specs: -wrapper: -resource-dir:
         -ccc-gcc-name: -ccc-install-dir: -working-directory_ -fdebug-compilation-dir:
         -fmodules-user-build-path: -meabi: -mthread-model: -object-file-name* -objcmt-*
-        -gen-reproducer* --std: --stdlib: -J:""",
+        -gen-reproducer* --std: --stdlib: -J: -b: --analyzer-output: -darwin-target-variant:
+        -darwin-target-variant-triple: -fexperimental-openacc-macro-override: -hlsl-entry:""",
 }
 
 # gcc's long spellings. A value follows `=` or is the next word.
