@@ -92,10 +92,8 @@ def _suggest_command(word: str) -> None:
 
 
 def _run_timed(args: argparse.Namespace) -> int:
-    status: int
     if not (args.timing or args.timing_out):
-        status = args.run(args, NULL_TIMING)
-        return status
+        return int(args.run(args, NULL_TIMING))
     from llvmplug.files import write_atomically
     from llvmplug.timing import TraceTimingManager
     from llvmplug.timing.output import render
@@ -103,7 +101,7 @@ def _run_timed(args: argparse.Namespace) -> int:
     options.refuse_overwrite(args.timing_out, str(getattr(args, "file", "")))
     timing = TraceTimingManager()
     with timing.root_scope():
-        status = args.run(args, timing)
+        status = int(args.run(args, timing))
     report = printable(render(timing, args.timing or "text", args.timing_display), keep="\n")
     if args.timing_out:
         write_atomically(args.timing_out, report.encode())

@@ -84,7 +84,7 @@ def remove_spills(trial: Trial) -> Idea | None:
         "spill",
         f"keep in registers what is spilled to the stack by {trial.mention(places)}",
         _cycles_in_registers(trial, loads, removed=places),
-        "Compile with -O2. If it is already, keep fewer values live: split the loop or unroll less.",
+        "Compile with -O2, or keep fewer values live: split the loop or unroll less.",
         places,
     )
 
