@@ -6,9 +6,10 @@ paths from a start to the ends that close it, plus the early exits that only it 
 
 from __future__ import annotations
 
+import functools
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -76,7 +77,7 @@ class Pair:
     blocks: set[Block]
 
 
-def pair_by_flow(blocks: Iterable[Block]) -> list[Pair]:
+def pair_by_flow(blocks: Sequence[Block]) -> list[Pair]:
     """A pair for each start. One that reaches no end takes all that it can reach."""
     starts = {block: block.marker for block in blocks if block.marker and block.marker.starts}
     ends = {start: _closing_ends(start, marker) for start, marker in starts.items()}
@@ -92,10 +93,26 @@ def pair_by_flow(blocks: Iterable[Block]) -> list[Pair]:
         for inner in claimants:
             if inner in reach[outer] and outer not in reach[inner] and len(ends[inner]) > 1:
                 ends[inner].remove(end)
-    return [
-        Pair(marker, start, ends[start], _region(start, ends[start], reach[start]))
-        for start, marker in starts.items()
-    ]
+    looping = functools.cache(lambda: on_cycles(blocks))
+    pairs = []
+    for start, marker in starts.items():
+        region = reach[start]
+        if ends[start]:
+            core = _core(start, ends[start], region)
+            exits = region - core
+            # Where a path that skips the end has plainly left: code that also runs outside the
+            # region, the end of one around it, or a loop after the loop that the region is in.
+            left = [
+                block
+                for block in exits
+                if any(other not in region or other in ends[start] for other in block.predecessors)
+                or any(other not in region for other in claims.get(block, ()))
+            ]
+            if exits and (later_loops := on_cycles(exits)) and start in looping():
+                left += later_loops
+            region = core | _without_what_follows(exits, left)
+        pairs.append(Pair(marker, start, ends[start], region))
+    return pairs
 
 
 def paired_blocks(pairs: list[Pair]) -> set[Block]:
@@ -203,25 +220,21 @@ def _reach(start: Block, own: Marker, ends: set[Block]) -> set[Block]:
     return seen
 
 
-def _region(start: Block, ends: set[Block], reach: set[Block]) -> set[Block]:
-    """What is reached, less the code that leads to no end and that also runs outside the region."""
-    if not ends:
-        return reach
+def _core(start: Block, ends: set[Block], reach: set[Block]) -> set[Block]:
+    """The blocks on the paths from `start` to its ends."""
     core, pending = {start, *ends}, list(ends)
     while pending:
         for block in pending.pop().predecessors:
             if block in reach and block not in core:
                 core.add(block)
                 pending.append(block)
-    exits = reach - core
-    pending = [
-        block
-        for block in exits
-        if any(other not in reach or other in ends for other in block.predecessors)
-    ]
+    return core
+
+
+def _without_what_follows(blocks: set[Block], pending: list[Block]) -> set[Block]:
     while pending:
         block = pending.pop()
-        if block in exits:
-            exits.remove(block)
+        if block in blocks:
+            blocks.remove(block)
             pending += block.successors
-    return core | exits
+    return blocks

@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import os
 import time
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from .manager import Interval
@@ -26,6 +28,18 @@ class Span(NamedTuple):
     detail: str
 
 
+class _Entry:
+    """An interval, when it was `recorded`, and its place. Its next child goes at `free`."""
+
+    __slots__ = ("free", "interval", "node", "recorded", "since", "start")
+
+    def __init__(self, node: Node, interval: Interval, recorded: float) -> None:
+        self.node = node
+        self.interval = interval
+        self.recorded = recorded
+        self.since = self.start = self.free = recorded if interval.start is None else interval.start
+
+
 class TraceTimingManager(TreeTimingManager):
     """Collects intervals, and prints them in the Trace Event Format."""
 
@@ -34,34 +48,16 @@ class TraceTimingManager(TreeTimingManager):
         self.epoch = time.time()
         """When the timeline begins, in seconds since 1970."""
         self._origin = clock()
-        self._intervals: list[tuple[Node, Interval]] = []
-        self._next_free: dict[Node | None, float] = {}
-
-    def start(self, handle: Node) -> None:
-        super().start(handle)
-        self._next_free[handle] = self._clock()
+        self._entries: list[_Entry] = []
 
     def record(self, handle: Node, interval: Interval) -> None:
-        """An interval with no start is put after its last sibling, or at its parent's start."""
         with self._lock:
-            start = interval.start
-            if start is None:
-                start = self._next_free.get(handle.parent, self._origin)
-                interval = Interval(
-                    interval.wall,
-                    start=start,
-                    user=interval.user,
-                    thread=interval.thread,
-                    detail=interval.detail,
-                )
-            self._next_free[handle] = start
-            self._next_free[handle.parent] = start + interval.wall
-            self._intervals.append((handle, interval))
+            self._entries.append(_Entry(handle, interval, self._clock()))
 
     def intervals(self) -> list[tuple[Node, Interval]]:
         """Every interval with its timer. Those still running end now."""
         with self._lock:
-            return self._intervals + self._unfinished()
+            return [(entry.node, entry.interval) for entry in self._entries] + self._unfinished()
 
     def timers(self) -> list[Node]:
         """Every timer, in the order of making, so that parents come first."""
@@ -70,26 +66,50 @@ class TraceTimingManager(TreeTimingManager):
 
     def spans(self) -> Iterator[Span]:
         """The timeline, thread by thread, each span before those that it holds."""
-        depths: dict[Node | None, int] = {None: 0}
-        intervals = self.intervals()
-        for node in self.timers():
-            depths[node] = depths[node.parent] + 1
+        with self._lock:
+            running = [_Entry(*each, self._clock()) for each in self._unfinished()]
+            entries, timers = self._entries + running, list(self._nodes)
+            _place(entries, timers, self._origin)
+        ranks = {node: rank for rank, node in enumerate(timers)}
         threads = defaultdict(list)
-        for node, interval in intervals:
+        for entry in entries:
+            node, interval, began = entry.node, entry.interval, entry.start - self._origin
             if not node.hidden:
-                began = (interval.start or 0.0) - self._origin
                 start, end = round(began * 1e6), round((began + interval.wall) * 1e6)
-                threads[interval.thread].append(
-                    (start, -end, depths[node], node.name, interval.detail)
-                )
-        for thread, found in threads.items():
-            yield from _nested(thread, sorted(found))
+                found = (start, -end, ranks[node], node.name, interval.detail)
+                threads[interval.thread].append(found)
+        for thread, unsorted in threads.items():
+            yield from _nested(thread, sorted(unsorted))
 
     def json(self) -> str:
         """The trace, for https://ui.perfetto.dev or chrome://tracing."""
         spans = list(self.spans())
         shift = -min([0, *(span.start for span in spans)])
         return trace_document([trace_event(span, os.getpid(), shift) for span in spans])
+
+
+def _place(entries: list[_Entry], timers: list[Node], origin: float) -> None:
+    """Lay intervals whose start is unknown end to end, in the parent that had last begun."""
+    own: defaultdict[Node | None, list[_Entry]] = defaultdict(list)
+    for entry in entries:
+        own[entry.node].append(entry)
+    own[None] = [_Entry(timers[0], Interval(0.0, start=origin), origin)]
+    holders: dict[Node | None, Node | None] = {None: None}  # The nearest that has intervals.
+    for node in timers:
+        holders[node] = node if node in own else holders[node.parent]
+    held = defaultdict(list)
+    for entry in entries:
+        held[holders[entry.node.parent]].append(entry)
+    since = attrgetter("since")
+    for holder in (None, *timers):
+        parents = sorted(own.get(holder, ()), key=since)
+        for parent in parents:
+            parent.free = parent.start
+        for entry in held.get(holder, ()):
+            parent = parents[max(0, bisect_right(parents, entry.recorded, key=since) - 1)]
+            if entry.interval.start is None:
+                entry.start = parent.free
+            parent.free = max(parent.free, entry.start + entry.interval.wall)
 
 
 def _nested(thread: int, found: list[tuple[int, int, int, str, str]]) -> Iterator[Span]:

@@ -21,7 +21,7 @@ from llvmplug.codegen.assembly.model import (
 from llvmplug.codegen.assembly.regions import Findings, RegionCopy
 from llvmplug.codegen.markers import FENCE_PREFIX
 from llvmplug.codegen.pass_manager import Context, Pass
-from llvmplug.codegen.structure import Function, Scope, marked_functions
+from llvmplug.codegen.structure import Function, Scope
 from llvmplug.errors import LimitError
 
 _MARKER_TEXT = re.compile(rf"{FENCE_PREFIX}(START|END)|LLVM-MCA-(BEGIN|END)")
@@ -155,11 +155,10 @@ class RetireMarkers(Pass[Scope]):
     """Changes the markers' comments to lower case, so that lowering again records nothing twice."""
 
     def run(self, module: Scope, context: Context, /) -> None:
-        for function in marked_functions(module):
-            for node in function:
-                if isinstance(node, Statement) and "MCA-" in node.text and "MCA-" not in node.code:
-                    text = _MARKER_TEXT.sub(lambda match: match[0].lower(), node.text)
-                    context.rewriter.replace(node, Statement(text, node.section))
+        for node in module.walk():
+            if "MCA-" in node.text and isinstance(node, Statement) and "MCA-" not in node.code:
+                text = _MARKER_TEXT.sub(lambda match: match[0].lower(), node.text)
+                context.rewriter.replace(node, Statement(text, node.section))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,76 @@
+"""Each file of passes/ names on its RUN line the passes to run, and checks their output."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from llvmplug.codegen.assembly import parser, records, regions
+from llvmplug.codegen.assembly.dialects import DIALECTS
+from llvmplug.codegen.assembly.model import Instruction
+from llvmplug.codegen.ir import model, passes
+from llvmplug.codegen.pairing import Marker
+from llvmplug.codegen.pass_manager import Context, ForEachFunction, PassManager
+from llvmplug.errors import McaError
+from tests.tools import run
+
+CASES = sorted(Path(__file__).with_name("passes").iterdir())
+
+
+def each(step):
+    return ForEachFunction(PassManager(step))
+
+
+def transform(path):
+    """The module after the passes, and then what they gathered."""
+    text = path.read_text()
+    names = re.search(r"RUN: (.*)", text)[1].split()
+    text = re.sub(r"(?m)^[;#] (RUN|CHECK)\b.*", "", text)
+    markers, fences, constants, lines, found = [], [], set(), [], regions.Findings()
+    labelled = [Marker(True, "r", 0), Marker(False, "", 1)]
+    known = {
+        "CollectNames": each(passes.CollectNames(constants)),
+        "NumberMarkers": passes.NumberMarkers(markers),
+        "EraseMarkers": each(passes.EraseMarkers()),
+        "EraseDeadSymbols": passes.EraseDeadSymbols(constants),
+        "FenceMarkers": each(passes.FenceMarkers(labelled, fences)),
+        "HoistModuleAssembly": passes.HoistModuleAssembly(lines),
+        "ResolveFenceLabels": regions.ResolveFenceLabels(labelled),
+        "PairSourceLines": regions.PairSourceLines(),
+        "FindFenceRegions": each(regions.FindFenceRegions(found)),
+        "CheckFences": regions.CheckFences(found, path.name),
+        "FindCommentRegions": regions.FindCommentRegions(found, path.name),
+        "RecordRegions": records.RecordRegions(found, ".Lmca", 0),
+        "RetireMarkers": records.RetireMarkers(),
+        "DropDebugInfo": records.DropDebugInfo(),
+    }
+    if path.suffix == ".ll":
+        module = model.parse(text)
+    else:
+        dialect = DIALECTS["aarch64" if "aarch64" in path.name else "x86_64"]
+        module = parser.parse(text, dialect, path.name, [])
+    try:
+        PassManager(*(known[name] for name in names)).run(module, Context())
+    except McaError as error:
+        return f"error: {error}"
+    code = [node for node in module.walk() if isinstance(node, Instruction)]
+    return "\n".join(
+        [
+            str(module),
+            *(f"marker {m.site} '{m.name}' closes {sorted(m.closes or [])}" for m in markers),
+            *(f"fence of marker {fence.site} in {fence.instance}" for fence in fences),
+            *(f"hoisted {line}" for line in lines),
+            *(
+                f"region '{copy.start.name}': "
+                + "; ".join(node.code for node in code if node in copy.instructions)
+                + "."
+                for copy in found.copies
+            ),
+        ]
+    )
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: path.name)
+def test_the_output_of_a_pass_matches_its_checks(path):
+    run(Path(sys.executable).with_name("filecheck"), path, input=transform(path))
