@@ -1,0 +1,126 @@
+"""The regions of an assembly text, in the form that a binary's have."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from llvmplug.analysis.assembly.dialects import guess_architecture
+from llvmplug.analysis.assembly.program import Excerpt, Piece, Program, assemble_program
+from llvmplug.binary.marker_names import MARKER_PREFIX
+from llvmplug.binary.model import Body, Path, Region, Regions, SourceLine
+from llvmplug.binary.regions import ExactRegion, exact_regions, read_regions
+from llvmplug.binary.targets import target_of
+from llvmplug.codegen.markers import FENCE_PREFIX
+from llvmplug.errors import McaError
+from llvmplug.machine.architecture import host_architecture
+from llvmplug.segments import SECTION
+from llvmplug.toolchain.assembler import assemble
+
+
+def _exact(name: str, source: SourceLine, pieces: Sequence[Piece]) -> ExactRegion:
+    spans: list[tuple[int, int]] = []
+    for piece in pieces:
+        begin = spans.pop()[0] if spans and spans[-1][1] == piece.offset else piece.offset
+        spans.append((begin, piece.offset + len(piece.code)))
+    lines = {piece.offset: piece.source for piece in pieces}
+    return ExactRegion(name, pieces[0].section, tuple(spans), source, lines)
+
+
+def _joined(parts: Sequence[Region]) -> Region:
+    """Code in several sections, one after another."""
+    bodies = [part.body for part in parts if part.body]
+    if len(parts) == 1 or len(bodies) < len(parts):
+        return next((part for part in parts if not part.body), parts[0])
+    path = Path(
+        tuple(each for body in bodies for each in body.paths[0].instructions),
+        calls=tuple(call for body in bodies for call in body.paths[0].calls),
+    )
+    instructions = tuple(each for body in bodies for each in body.instructions)
+    widest = max(body.vector_bits for body in bodies)
+    return replace(parts[0], body=Body("block", instructions, (path,), vector_bits=widest))
+
+
+def _empty(excerpt: Excerpt, name: str, architecture: str) -> Region:
+    return Region(
+        id=f"{excerpt.name}@#0",
+        name=excerpt.name,
+        function=None,
+        source=SourceLine(name, excerpt.begin or 1),
+        section=None,
+        member=None,
+        architecture=architecture,
+        origin="assembly",
+        body=None,
+        error="there are no instructions between its markers",
+    )
+
+
+def _commented(program: Program, name: str) -> Regions:
+    wanted, counts = [], []
+    for excerpt in program.excerpts:
+        if (excerpt.begin is None) != (excerpt.end is None):
+            found, absent = ("BEGIN", "END") if excerpt.begin else ("END", "BEGIN")
+            line = excerpt.begin or excerpt.end
+            raise McaError(
+                f"{name}:{line}: this LLVM-MCA-{found} has no LLVM-MCA-{absent}. Add one."
+            )
+        sections: dict[int, list[Piece]] = {}
+        for piece in excerpt.pieces:
+            sections.setdefault(piece.section, []).append(piece)
+        for pieces in sections.values():
+            source = pieces[0].source
+            if source.file == name and excerpt.begin:
+                source = SourceLine(name, excerpt.begin)
+            wanted.append(_exact(excerpt.name, source, pieces))
+        counts.append(len(sections))
+    made = exact_regions(program.elf, wanted)
+    parts = iter(made.regions)
+    regions = tuple(
+        _joined([next(parts) for _ in range(count)])
+        if count
+        else _empty(excerpt, name, program.architecture)
+        for excerpt, count in zip(program.excerpts, counts, strict=True)
+    )
+    return Regions(program.architecture, regions, (*program.warnings, *made.warnings))
+
+
+def _chosen(found: Regions, names: Sequence[str], name: str) -> Regions:
+    return found
+
+
+def _with_records(text: str, name: str, architecture: str) -> bytes:
+    """The object of a compiler's output that holds our own kinds of marker."""
+    if FENCE_PREFIX in text:
+        from llvmplug.codegen.lowering import lower_assembly
+
+        text = lower_assembly(text, architecture, source_name=name).text
+    return assemble(text, architecture, name=name)
+
+
+def read_assembly(
+    text: str,
+    name: str,
+    architecture: str | None,
+    *,
+    names: Sequence[str] = (),
+    function: str | None = None,
+    address_range: tuple[int, int] | None = None,
+) -> Regions:
+    """The marked regions of `text`, or all of it if it has no markers.
+
+    `architecture` is used only if the text does not show its own.
+    """
+    architecture = guess_architecture(text) or architecture or host_architecture().name
+    ours = any(sign in text for sign in (SECTION, FENCE_PREFIX, MARKER_PREFIX.decode()))
+    if ours and "LLVM-MCA-" not in text:
+        elf = _with_records(text, name, architecture)
+    else:
+        program = assemble_program(text, name, architecture)
+        elf = program.elf
+        if not any(excerpt.pieces or excerpt.begin for excerpt in program.excerpts):
+            raise McaError(f"{name} has no instructions")
+        iaca = target_of(architecture).iaca_start in elf and "LLVM-MCA-" not in text
+        if not (iaca or function or address_range):
+            return _chosen(_commented(program, name), names, name)
+    return read_regions(
+        elf, names=names, function=function, address_range=address_range, label=name
+    )

@@ -1,0 +1,101 @@
+"""Splitting assembly into statements, and telling which of them are instructions."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from llvmplug.analysis.assembly.dialects import DIALECTS
+
+_QUOTED = r""""(?:[^"\\\n]|\\.)*"|'\\?.'"""
+_LABELS = re.compile(r"""(?:\s*(?:[\w.$@?\\()]+|"[^"]*")\s*:(?![:\[]))*""")
+_ASSIGNMENT = re.compile(r"[\w.$]+\s*=")
+_DATA = {".byte", ".short", ".value", ".hword", ".word", ".long", ".int", ".2byte", ".4byte"}
+_SECTION_CHANGES = {".text", ".data", ".bss", ".section", ".previous"}
+_SECTION_CHANGES |= {".pushsection", ".popsection"}
+# These change no code, and fail in an excerpt that lacks their other half.
+_DESCRIPTIVE = (".cfi_", ".loc_", ".seh_", ".cv_", ".addrsig", ".ident", ".build_version")
+
+
+class Kind(Enum):
+    """What a statement is to us."""
+
+    INSTRUCTION = auto()
+    ENCODED = auto()  # an instruction written as numbers
+    MACRO_CALL = auto()
+    DIRECTIVE = auto()
+    IGNORED = auto()  # debug and unwind information, which is kept from the assembler
+
+
+class Statement(NamedTuple):
+    """`labels` is the text before `body`, and either may be empty. `word` is in lower case."""
+
+    line: int
+    labels: str
+    word: str
+    body: str
+    kind: Kind
+    in_macro: bool
+
+
+def _split(text: str, architecture: str, semicolon_comments: bool) -> Iterator[tuple[int, str]]:
+    def replace(match: re.Match[str]) -> str:
+        if match[0] == ";":
+            return "\0"
+        return match[0] if match[0][0] in "\"'" else " " + "\n" * match[0].count("\n")
+
+    semicolon = ";.*" if semicolon_comments else r";[ \t]*LLVM-MCA-.*|;"
+    pattern = rf"(?m){_QUOTED}|/\*(?s:.*?)(?:\*/|\Z)|{DIALECTS[architecture].comment}|{semicolon}"
+    for number, line in enumerate(re.sub(pattern, replace, text).split("\n"), 1):
+        for part in line.split("\0"):
+            if part and not part.isspace():
+                yield number, part
+
+
+def read_statements(
+    text: str, architecture: str, semicolon_comments: bool = False
+) -> list[Statement]:
+    """The statements of `text` in order, without comments."""
+    statements = []
+    macros = set()
+    depth = 0
+    in_debug_section = False
+    for line, part in _split(text, architecture, semicolon_comments):
+        labels = match[0] if ":" in part and (match := _LABELS.match(part)) else ""
+        body = part[len(labels) :].strip()
+        word = body.split(None, 1)[0].lower() if body else ""
+        if word == ".end":
+            break
+        if word in _SECTION_CHANGES:
+            in_debug_section = bool(re.match(r'\.section\s+"?\.z?debug', body))
+        if word == ".macro":
+            macros.update(re.split(r"[\s,]+", body.lower())[1:2])
+        depth += (word == ".macro") - (word in (".endm", ".endmacro"))
+        if in_debug_section:
+            labels, kind = "", Kind.IGNORED
+        elif word in (".loc", ".file") or word.startswith(_DESCRIPTIVE):
+            kind = Kind.IGNORED
+        elif word in (".inst", ".insn"):
+            kind = Kind.ENCODED
+        elif word in macros:
+            kind = Kind.MACRO_CALL
+        elif word[:1] in ("", ".") or _ASSIGNMENT.match(body):
+            kind = Kind.DIRECTIVE
+        else:
+            kind = Kind.INSTRUCTION
+        statements.append(Statement(line, labels, word, body, kind, depth > 0))
+    _find_encoded(statements)
+    return statements
+
+
+def _find_encoded(statements: list[Statement]) -> None:
+    """Data is code if control runs into it or out of it with no label between. A table has one."""
+    visible = [index for index, each in enumerate(statements) if each.kind is not Kind.IGNORED]
+    for order in (1, -1):
+        touching = False
+        for index in visible[::order]:
+            statement = statements[index]
+            if statement.word in _DATA and touching and not (order == 1 and statement.labels):
+                statements[index] = statement = statement._replace(kind=Kind.ENCODED)
+            touching = statement.kind in (Kind.INSTRUCTION, Kind.ENCODED)
+            touching = touching and not (order == -1 and statement.labels)

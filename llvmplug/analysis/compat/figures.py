@@ -1,0 +1,108 @@
+"""The figures that need no event log: the summary, resource pressure and the timeline."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from llvmplug.machine.model import CpuModel
+from llvmplug.machine.simulation import Lifetime, Simulation, Timing
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Totals over all iterations."""
+
+    iterations: int
+    instructions: int
+    cycles: int
+    micro_ops: int
+    dispatch_width: int
+    # Cycles an iteration if nothing but the width and the resources held it back.
+    block_throughput: float
+
+
+class Pressure(NamedTuple):
+    """Cycles an iteration on each port."""
+
+    by_instruction: Sequence[Sequence[float]]
+    total: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The first iterations, cut off at a cycle."""
+
+    lifetimes: tuple[Lifetime, ...]
+    # The first cycle that is not shown, and the last in which something happens before it.
+    cutoff: int
+    last_cycle: int
+    # For each instruction and then for all: average cycles queued, ready, and waiting to retire.
+    waits: tuple[tuple[float, ...], ...]
+
+
+def summarize(model: CpuModel, run: Simulation, iterations: int, width: int) -> Summary:
+    """The summary of `run`."""
+    micro_ops = sum(timing.micro_ops for timing in run.timings)
+    usage: Counter[int] = Counter()
+    for timing in run.timings:
+        for resource, cycles in timing.net_resource_cycles:
+            usage[resource] += cycles
+    bounds = [cycles / model.resources[resource].units for resource, cycles in usage.items()]
+    return Summary(
+        iterations,
+        len(run.timings) * iterations,
+        run.total_cycles,
+        micro_ops * iterations,
+        width,
+        max([micro_ops / width, *bounds]),
+    )
+
+
+def simulated_pressure(run: Simulation, iterations: int) -> Pressure:
+    """The pressure that `run` saw. Totals are summed as whole cycles, so that they round alike."""
+    columns = zip(*run.pressure, strict=True)
+    totals = [sum(round(share * iterations) for share in column) for column in columns]
+    return Pressure(run.pressure, [total / iterations for total in totals])
+
+
+def even_pressure(model: CpuModel, timings: Sequence[Timing]) -> Pressure:
+    """The pressure if each use of a group were spread evenly over its members."""
+    from fractions import Fraction
+
+    ports: dict[int, list[int]] = {}
+    for index, port in enumerate(model.ports):
+        ports.setdefault(port.resource, []).append(index)
+    rows = []
+    for timing in timings:
+        row = [Fraction(0)] * len(model.ports)
+        for resource, cycles in timing.net_resource_cycles:
+            members = model.resources[resource].members or (resource,)
+            for member in members:
+                for index in ports.get(member, ()):
+                    row[index] += Fraction(cycles, len(members) * len(ports[member]))
+        rows.append(row)
+    totals = [float(sum(column)) for column in zip(*rows, strict=True)]
+    return Pressure([list(map(float, row)) for row in rows], totals)
+
+
+def cut_timeline(model: CpuModel, run: Simulation, most_cycles: int, width: int) -> Timeline:
+    """The timeline of `run`, up to `most_cycles` cycles unless that is 0."""
+    size = len(run.timings)
+    cutoff = most_cycles or run.total_cycles
+    last_cycle = 0
+    sums = [[0, 0, 0] for _ in range(size)]
+    for execution, life in enumerate(run.timeline):
+        moments = [life.dispatched, life.ready, life.issued, life.executed, life.retired]
+        if not model.in_order:  # An instruction wider than the machine takes cycles to dispatch.
+            spread = -(-run.timings[execution % size].micro_ops // width)
+            moments += range(life.dispatched, life.dispatched + spread)
+        last_cycle = max([last_cycle, *(moment for moment in moments if moment < cutoff)])
+        waits = sums[execution % size]
+        waits[0] += life.issued - life.dispatched
+        waits[1] += life.issued - life.ready
+        waits[2] += max(life.retired - life.executed - 1, 0)
+    executions = len(run.timeline) // size
+    averages = [tuple(cycles / executions for cycles in waits) for waits in sums]
+    averages.append(tuple(sum(column) / len(run.timeline) for column in zip(*sums, strict=True)))
+    return Timeline(run.timeline, cutoff, last_cycle, tuple(averages))

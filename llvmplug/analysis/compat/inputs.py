@@ -1,0 +1,90 @@
+"""From mca-compat's input, assembly or a binary, to a CPU and the listings of its regions."""
+
+import os
+from typing import NamedTuple
+
+from llvmplug.analysis.compat.listing import Listing, Spelling, assembly_listings, region_listings
+from llvmplug.binary.files import is_binary
+from llvmplug.errors import McaError
+from llvmplug.machine.architecture import ARCHITECTURES, host_architecture
+from llvmplug.machine.cpus import Cpu, default_cpu
+from llvmplug.text import decode_text, display_name, read_input
+
+
+class Target(NamedTuple):
+    """What the command line says of the machine and of the text. None leaves it to the input."""
+
+    architecture: str | None = None
+    cpu: Cpu | None = None
+    features: tuple[str, ...] = ()
+    intel_input: bool | None = None
+    intel_output: bool | None = None
+    hex_immediates: bool = False
+    skip_errors: bool = False
+
+
+class Loaded(NamedTuple):
+    """An input, ready to simulate."""
+
+    cpu: Cpu
+    listings: list[Listing]
+    spelling: Spelling
+    warnings: tuple[str, ...]
+
+
+def _cpu_for(architecture: str, name: str, target: Target) -> Cpu:
+    title = ARCHITECTURES[architecture].title
+    if target.architecture not in (None, architecture):
+        wanted = ARCHITECTURES[target.architecture].title
+        raise McaError(f"{name} holds {title} code, but the target is {wanted}")
+    if target.cpu and target.cpu.architecture != architecture:
+        wanted = ARCHITECTURES[target.cpu.architecture].title
+        raise McaError(f"{name} holds {title} code, but {target.cpu.name} is an {wanted} CPU")
+    return target.cpu or default_cpu(architecture)
+
+
+def _load_binary(data: bytes, name: str, path: str, target: Target) -> Loaded:
+    from llvmplug.binary.regions import read_regions
+
+    found = read_regions(path if os.path.isfile(path) and path != "-" else data, label=name)
+    cpu = _cpu_for(found.architecture, name, target)
+    spelling = Spelling(bool(target.intel_output), target.hex_immediates)
+    listings, warnings = region_listings(found.regions, spelling)
+    return Loaded(cpu, listings, spelling, (*found.warnings, *warnings))
+
+
+def _load_assembly(text: str, name: str, target: Target) -> Loaded:
+    from llvmplug.analysis.assembly.dialects import guess_architecture
+    from llvmplug.analysis.assembly.program import assemble_program
+    from llvmplug.toolchain.assembler import AssemblyError, Subtarget
+
+    guess = guess_architecture(text)
+    stated = target.architecture or (target.cpu.architecture if target.cpu else None)
+    architecture = stated or guess or host_architecture().name
+    cpu = _cpu_for(architecture, name, target)
+    try:
+        program = assemble_program(
+            text,
+            name,
+            architecture,
+            intel=target.intel_input,
+            subtarget=Subtarget(cpu.name, target.features),
+            skip_errors=target.skip_errors,
+        )
+    except AssemblyError:
+        _cpu_for(guess or architecture, name, target)  # The likelier cause, if it raises.
+        raise
+    intel = program.ends_intel if target.intel_output is None else target.intel_output
+    spelling = Spelling(intel, target.hex_immediates)
+    return Loaded(cpu, assembly_listings(program, text, name, spelling), spelling, program.warnings)
+
+
+def load(path: str, target: Target) -> Loaded:
+    """Read the file at `path`, or standard input for "-"."""
+    if target.cpu and target.architecture not in (None, target.cpu.architecture):
+        title = ARCHITECTURES[target.architecture].title
+        raise McaError(f"{target.cpu.name} is not an {title} CPU. See mca-compat -mcpu=help.")
+    data, name = read_input(path), display_name(path)
+    if is_binary(data):
+        return _load_binary(data, name, path, target)
+    return _load_assembly(decode_text(data, name), name, target)

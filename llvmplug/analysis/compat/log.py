@@ -1,0 +1,14 @@
+"""Reading the simulator's event log."""
+
+from collections.abc import Iterator
+
+
+def rows(log: memoryview) -> Iterator[tuple[int, int, int, int, int]]:
+    """Each row: kind, cycle, execution, a, b."""
+    numbers = iter(log.cast("B").cast("i"))
+    return zip(numbers, numbers, numbers, numbers, numbers, strict=True)
+
+
+def mask_of(low: int, high: int) -> int:
+    """The 64-bit mask that a row holds in two signed halves."""
+    return low & 0xFFFFFFFF | (high & 0xFFFFFFFF) << 32

@@ -1,0 +1,142 @@
+"""Running the simulator on regions, for just the views that were asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from llvmplug.analysis.compat import figures
+from llvmplug.analysis.compat.listing import Listing
+from llvmplug.analysis.compat.request import Request, Unsupported, View
+from llvmplug.analysis.limits import job_count
+from llvmplug.analysis.parallel import parallel_map
+from llvmplug.errors import LimitError, McaError
+from llvmplug.machine.model import CpuModel
+from llvmplug.machine.simulation import Timing
+from llvmplug.machine.simulator import UnsupportedInstruction, describe, event_log, simulate
+
+if TYPE_CHECKING:
+    from llvmplug.analysis.compat.bottlenecks import Bottlenecks
+    from llvmplug.analysis.compat.statistics import Statistics
+
+MAX_TIMELINE_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class RegionReport:
+    """The figures of one region. Those of a view that was not asked for are None."""
+
+    listing: Listing
+    timings: tuple[Timing, ...]
+    iterations: int
+    summary: figures.Summary | None = None
+    pressure: figures.Pressure | None = None
+    timeline: figures.Timeline | None = None
+    bottlenecks: "Bottlenecks | None" = None
+    statistics: "Statistics | None" = None
+
+
+@dataclass(frozen=True)
+class CompatReport:
+    """Everything that llvm-mca would print for one input."""
+
+    model: CpuModel
+    request: Request
+    regions: tuple[RegionReport, ...]
+    warnings: tuple[str, ...]
+
+
+def _supported(
+    model: CpuModel, listing: Listing, give_up: Unsupported, warnings: list[str]
+) -> Listing:
+    """`listing` without the instructions that the model has no data for."""
+    kept = []
+    verdicts: dict[bytes, bool] = {}
+    for line in listing.lines:
+        if line.instruction.code not in verdicts:
+            try:
+                verdicts[line.instruction.code] = bool(describe(model, [line.instruction]))
+            except UnsupportedInstruction:
+                verdicts[line.instruction.code] = False
+        if verdicts[line.instruction.code]:
+            kept.append(line)
+            continue
+        text = " ".join(line.text.split())
+        problem = f"{line.place}: found an unsupported instruction for {model.cpu.name}: {text}"
+        if give_up is Unsupported.REGION:
+            warnings.append(problem)
+            return listing._replace(lines=())
+        if give_up is Unsupported.EVERYTHING:
+            raise McaError(f"{problem}. -skip-unsupported-instructions=lack-sched leaves it out.")
+        warnings.append(f"{problem}. It is left out, which makes the figures less accurate.")
+    return listing._replace(lines=tuple(kept))
+
+
+def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport:
+    views, settings = request.views, request.settings
+    instructions = [line.instruction for line in listing.lines]
+    if View.TABLES in views:
+        timings = describe(model, instructions, settings)
+        return RegionReport(listing, timings, 1, pressure=figures.even_pressure(model, timings))
+    iterations = settings.iterations
+    shown = min(request.timeline_iterations, iterations) if View.TIMELINE in views else 0
+    run = simulate(model, instructions, settings, shown)
+    width = settings.dispatch_width or model.dispatch_width
+    report = RegionReport(listing, run.timings, iterations)
+    if View.SUMMARY in views:
+        report = replace(report, summary=figures.summarize(model, run, iterations, width))
+    if View.RESOURCE_PRESSURE in views:
+        report = replace(report, pressure=figures.simulated_pressure(run, iterations))
+    if shown:
+        timeline = figures.cut_timeline(model, run, request.timeline_cycles, width)
+        if (
+            sum(e.retired < timeline.cutoff for e in run.timeline) * timeline.last_cycle
+            > MAX_TIMELINE_CELLS
+        ):
+            raise LimitError(
+                f"the timeline is past the limit of {MAX_TIMELINE_CELLS:,} characters. "
+                "Lower -timeline-max-cycles or -timeline-max-iterations."
+            )
+        report = replace(report, timeline=timeline)
+    if views & (View.STATISTICS | View.BOTTLENECKS):
+        from llvmplug.analysis.compat.bottlenecks import fold_bottlenecks
+        from llvmplug.analysis.compat.statistics import fold_statistics
+
+        log, cycles = event_log(model, instructions, settings), run.total_cycles
+        if views & View.STATISTICS:
+            report = replace(report, statistics=fold_statistics(log, model, run.timings, cycles))
+        if View.BOTTLENECKS in views:
+            found = fold_bottlenecks(log, model, len(instructions), iterations, cycles)
+            report = replace(report, bottlenecks=found)
+    return report
+
+
+def _caveats(regions: Sequence[RegionReport], request: Request) -> list[str]:
+    timings = [timing for region in regions for timing in region.timings]
+    caveats = []
+    if any(timing.is_call for timing in timings):
+        caveats.append(f"found a call; it is taken to last {request.settings.call_latency} cycles")
+    if any(timing.is_return for timing in timings):
+        caveats.append("found a return; the code after it is taken to run next")
+    return caveats
+
+
+def report_on(
+    model: CpuModel, listings: Sequence[Listing], request: Request, jobs: int | None = None
+) -> CompatReport:
+    """The report on each region that has instructions."""
+    warnings: list[str] = []
+    if model.in_order and View.BOTTLENECKS in request.views:
+        warnings.append(f"bottleneck analysis is not supported for in-order CPU '{model.cpu.name}'")
+        request = replace(request, views=request.views & ~View.BOTTLENECKS)
+
+    def run_all(chosen: Sequence[Listing]) -> list[RegionReport]:
+        filled = [listing for listing in chosen if listing.lines]
+        return parallel_map(lambda each: _report(model, each, request), filled, job_count(jobs))
+
+    try:
+        regions = run_all(listings)
+    except UnsupportedInstruction:
+        regions = run_all([_supported(model, each, request.give_up, warnings) for each in listings])
+    if not regions:
+        raise McaError("\n".join(["no assembly instructions found.", *warnings[:10]]))
+    return CompatReport(model, request, tuple(regions), (*warnings, *_caveats(regions, request)))

@@ -1,0 +1,59 @@
+"""The timeline view and its table of average waits."""
+
+from collections.abc import Sequence
+
+from llvmplug.analysis.compat.figures import Timeline
+from llvmplug.machine.simulation import Lifetime
+from llvmplug.views.compat.columns import rounded, row
+
+
+def _stages(life: Lifetime) -> str:
+    """A letter for each cycle from dispatch to retirement."""
+    letters = "D" + "=" * (life.issued - life.dispatched - 1)
+    letters = letters.ljust(life.executed - life.dispatched, "e")
+    letters += "E" * (life.executed > life.dispatched)
+    if life.retired > life.executed:
+        letters += "-" * (life.retired - life.executed - 1) + "R"
+    return letters
+
+
+def _chart(timeline: Timeline, texts: Sequence[str]) -> list[str]:
+    cycles = range(timeline.last_cycle + 1)
+    upper, lower = (
+        "".join(str(c % 10) if c // 10 % 2 == odd else " " for c in cycles) for odd in (1, 0)
+    )
+    lines = ["", "", "Timeline view:"]
+    lines += [" " * 10 + upper] * (timeline.last_cycle >= 10) + [f"Index     {lower}"]
+    ruler = "".join("." if c % 5 == 0 or c == timeline.last_cycle else " " for c in cycles)
+    for execution, life in enumerate(timeline.lifetimes):
+        if life.retired >= timeline.cutoff and life.executed:
+            lines.append("Truncated display due to cycle limit")
+            break
+        iteration, index = divmod(execution, len(texts))
+        bar = ruler[: life.dispatched] + _stages(life) + ruler[life.retired + 1 :]
+        lines += [""] * (execution == 0)
+        lines.append(row((0, f"[{iteration},{index}]"), (10, f"{bar}   {texts[index]}")))
+    return lines
+
+
+def timeline_view(timeline: Timeline, texts: Sequence[str]) -> list[str]:
+    """The lines of the view."""
+    lines = [
+        *_chart(timeline, texts),
+        "",
+        "",
+        "Average Wait times (based on the timeline view):",
+        "[0]: Executions",
+        "[1]: Average time spent waiting in a scheduler's queue",
+        "[2]: Average time spent waiting in a scheduler's queue while ready",
+        "[3]: Average time elapsed from WB until retire stage",
+        "",
+        "      [0]    [1]    [2]    [3]",
+    ]
+    executions = len(timeline.lifetimes) // len(texts)
+    names = [(f"{index}.", text) for index, text in enumerate(texts)]
+    names += [("", "<total>")] * (len(texts) > 1)
+    for (number, text), waits in zip(names, timeline.waits, strict=False):
+        cells = zip((13, 20, 27), (rounded(wait, 1) for wait in waits), strict=True)
+        lines.append(row((0, number), (7, executions), *cells, (34, f"   {text}")))
+    return lines

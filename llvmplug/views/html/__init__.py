@@ -1,0 +1,1 @@
+"""One self-contained web page for an analysis, a scan or a comparison."""

@@ -1,0 +1,38 @@
+"""The page of each command."""
+
+from llvmplug.analysis.results import RegionResult, Report
+from llvmplug.analysis.wording import count, number, place
+from llvmplug.views.html.frame import document
+from llvmplug.views.html.index import MAX_CARDS, anchor, index
+from llvmplug.views.html.region import region_card
+
+
+def _limit(region: RegionResult) -> str:
+    return region.bottleneck.detail.replace("`", "") if region.bottleneck else region.error or ""
+
+
+def analysis_page(report: Report, subject: str = "") -> str:
+    """The page of `mca analyze` on the file called `subject`."""
+    regions = report.regions
+    rows = [
+        (
+            region.name or region.id,
+            region.function or "",
+            place(region.source),
+            region.cpu,
+            number(region.cycles_per_iteration),
+            number(region.cycles_per_element),
+            _limit(region),
+        )
+        for region in regions
+    ]
+    headings = ("Region", "Function", "Source", "CPU", "Cycles", "Per element", "Bottleneck")
+    cards = [region_card(region, anchor(n)) for n, region in enumerate(regions[:MAX_CARDS])]
+    return document(
+        "analyze",
+        subject,
+        (count(len({region.id for region in regions}), "region"), f"{report.model} model"),
+        (*report.warnings, *report.notes),
+        index(headings, "@<<<>>", rows, range(len(cards))) if len(regions) > 1 else None,
+        cards,
+    )

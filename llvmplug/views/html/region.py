@@ -1,0 +1,108 @@
+"""The card of one region: its figures, what limits it, and its listing and charts."""
+
+from collections.abc import Iterator
+
+from llvmplug.analysis.results import Prediction, RegionResult
+from llvmplug.analysis.wording import number, place
+from llvmplug.views.html.graph import dependency_graph
+from llvmplug.views.html.listing import listing
+from llvmplug.views.html.markup import Markup, sentence, tag
+from llvmplug.views.html.timeline import timeline
+
+
+def figure(value: str, caption: str) -> Markup:
+    """A large number over its caption."""
+    return tag("div.figure", tag("b", value), tag("span", caption))
+
+
+def _figures(prediction: Prediction) -> Iterator[Markup]:
+    latency = figure(str(prediction.latency_cycles), "cycles of latency")
+    throughput = number(prediction.cycles_per_iteration)
+    if prediction.kind == "block":
+        yield from (latency, figure(throughput, "cycles if repeated"))
+        return
+    yield figure(throughput, "cycles an iteration")
+    if prediction.cycles_per_element is not None:
+        elements = prediction.elements_per_iteration
+        yield figure(number(prediction.cycles_per_element), f"an element, of {elements}")
+    if prediction.cycles_per_byte is not None:
+        yield figure(number(prediction.cycles_per_byte), "a byte")
+    if prediction.latency_cycles is not None:
+        yield latency
+
+
+def _bounds(prediction: Prediction) -> Markup | None:
+    most = max((bound.cycles for bound in prediction.bounds), default=0)
+    if not most:
+        return None
+    limit = prediction.bottleneck.kind if prediction.bottleneck else None
+    rows = (
+        tag(
+            "tr.limit" if bound.kind == limit else "tr",
+            tag("td", bound.kind),
+            tag("td.bar", tag("i", style=f"width:{100 * bound.cycles / most:.0f}%")),
+            tag("td.number", number(bound.cycles)),
+        )
+        for bound in prediction.bounds
+    )
+    return tag("div", tag("h3", "Each limit alone"), tag("table.bounds", rows))
+
+
+def _advice(prediction: Prediction) -> Markup | None:
+    items = [
+        tag(
+            "li",
+            tag("b.gain", f"{advice.speedup:.1f}\N{MULTIPLICATION SIGN}"),
+            tag("div", sentence(advice.detail), tag("div.muted", sentence(advice.hint))),
+        )
+        for advice in prediction.advice
+    ]
+    return tag("div", tag("h3", "What would help"), tag("ul.advice", items)) if items else None
+
+
+def _others(caption: str, predictions: tuple[Prediction, ...]) -> Iterator[Markup]:
+    for other in predictions:
+        cycles = "failed" if other.error else f"{number(other.cycles_per_iteration)} cycles"
+        words = filter(None, (caption, other.label, place(other.source), cycles))
+        yield tag("details", tag("summary", " · ".join(words)), prediction_body(other))
+
+
+def prediction_body(prediction: Prediction) -> Markup:
+    """All that is known of one path, and of the other paths and inner loops beneath it."""
+    if prediction.error:
+        return tag("p.error", sentence(prediction.error))
+    bottleneck = prediction.bottleneck
+    verdict = tag(
+        "div.verdict",
+        tag("div.figures", _figures(prediction)),
+        tag("p.bottleneck", sentence(bottleneck.detail)) if bottleneck else None,
+        (tag("p.flag", sentence(flag.detail)) for flag in prediction.flags),
+    )
+    return tag(
+        "div",
+        tag(
+            "div.prediction",
+            tag("div.overview", verdict, _bounds(prediction), _advice(prediction)),
+            listing(prediction),
+            tag("div.charts", timeline(prediction), dependency_graph(prediction)),
+        ),
+        _others("Other path", prediction.paths),
+        _others("Inner loop", prediction.inner_loops),
+    )
+
+
+def region_title(region: RegionResult) -> Markup:
+    """Its name, where it is, and the CPU."""
+    where = filter(None, (region.function, place(region.source), region.member, region.label))
+    return tag(
+        "h2",
+        region.name or region.id,
+        tag("span.muted", " · ".join(where)),
+        tag("span.cpu", region.cpu),
+    )
+
+
+def region_card(region: RegionResult, anchor: str) -> Markup:
+    """The whole card."""
+    versions = _others("Other version", region.versions)
+    return tag("article", region_title(region), prediction_body(region), versions, id=anchor)
