@@ -8,6 +8,8 @@ from .manager import Interval, Timer
 _TITLE = re.compile(r"===-+===\n(.*)\n===-+===\n")
 _ROW = re.compile(r" (\d+\.\d+) \( *[\d.]+%\)  +(?:\d+  )*([A-Za-z].*)")
 _ORDINAL = re.compile(r" #\d+$")
+_LEAST_SHARE = 0.004
+"""LLVM lists some 200 passes, most of which cost next to nothing."""
 _PREFIXES = {"Pass execution timing report": "", "Analysis execution timing report": "(A) "}
 
 
@@ -23,6 +25,7 @@ def record_llvm_report(timer: Timer, report: str) -> None:
         rows = {name: float(wall) for wall, name in _ROW.findall(table) if name != "Total"}
         for name, wall in rows.items():
             seconds[prefix + _ORDINAL.sub("", name)] += wall
+    least = _LEAST_SHARE * sum(seconds.values())
     for name, wall in sorted(seconds.items(), key=lambda row: -row[1]):
-        if wall:
+        if wall > least:
             timer.nest(name).record(Interval(wall))

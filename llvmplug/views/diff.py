@@ -8,7 +8,7 @@ from llvmplug.analysis.wording import count, number
 from llvmplug.terminal import printable
 from llvmplug.views.layout import Style, shorten, table
 
-_HEADER = ("Region", "CPU", "Old", "New", "Cycles", "Change", "Bottleneck")
+HEADER = ("Region", "CPU", "Old", "New", "Cycles", "Change", "Bottleneck")
 _MARKS = {"same": " ", "changed": "~", "removed": "-", "added": "+"}
 _LOOKS = {"changed": "yellow", "removed": "red", "added": "green"}
 _WITHOUT_FIGURES = {
@@ -22,32 +22,32 @@ _WITHOUT_FIGURES = {
 def render_diff(diff: Diff, style: Style) -> str:
     title = f"{diff.old_file} -> {diff.new_file}, {diff.model} model"
     lines = [style.paint(printable(title), "bold"), ""]
-    lines += table(_HEADER, map(_summary, diff.regions), "<<>>", style)
-    for region in filter(_has_changed, diff.regions):
+    lines += table(HEADER, map(summary_row, diff.regions), "<<>>", style)
+    for region in filter(has_changed, diff.regions):
         lines += ["", style.paint(printable(f"{region.id} on {region.cpu}"), "bold")]
         for label, side in (("  Old: ", region.old), ("  New: ", region.new)):
-            lines += style.wrap(_describe(side), label)
+            lines += style.wrap(describe_side(side), label)
         if region.listing:
             lines += ["", *_side_by_side(region, style)]
-    if verdict := _verdict(diff):
+    if outcome := verdict(diff):
         look = "red" if diff.failed else "green"
-        lines += ["", *(style.paint(line, look) for line in style.wrap(verdict))]
+        lines += ["", *(style.paint(line, look) for line in style.wrap(outcome))]
     return "\n".join(lines) + "\n"
 
 
 def render_markdown(diff: Diff) -> str:
     """For a pull request. Names go in code spans, where nothing is a link, a tag or a mention."""
     lines = [f"### {_code(diff.old_file)} → {_code(diff.new_file)}", ""]
-    if verdict := _verdict(diff):
-        lines += [f"**{verdict}**", ""]
-    lines += ["| " + " | ".join(_HEADER) + " |", "|---|---|--:|--:|---|---|---|"]
+    if outcome := verdict(diff):
+        lines += [f"**{outcome}**", ""]
+    lines += ["| " + " | ".join(HEADER) + " |", "|---|---|--:|--:|---|---|---|"]
     for region in diff.regions:
-        name, cpu, old, new, basis, change, bottleneck = _summary(region)
+        name, cpu, old, new, basis, change, bottleneck = summary_row(region)
         change = f"**{change}**" if region.fails else change
         cells = (_code(name), _code(cpu), old, new, basis, change, _code(bottleneck))
         lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
-    for region in filter(_has_changed, diff.regions):
-        body = [f"Old: {_describe(region.old)}", f"New: {_describe(region.new)}"]
+    for region in filter(has_changed, diff.regions):
+        body = [f"Old: {describe_side(region.old)}", f"New: {describe_side(region.new)}"]
         if region.listing:
             body += ["", *_side_by_side(region, Style(width=140))]
         fence = "``" + _longer_backticks(" ".join(body))
@@ -57,7 +57,7 @@ def render_markdown(diff: Diff) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _summary(region: RegionDiff) -> tuple[str, ...]:
+def summary_row(region: RegionDiff) -> tuple[str, ...]:
     kinds = [s.bottleneck.kind for s in (region.old, region.new) if s and s.bottleneck]
     has_figures = region.old_cycles is not None or region.new_cycles is not None
     return (
@@ -81,12 +81,12 @@ def _change(region: RegionDiff) -> str:
     return f"{region.change_percent:+.1f}%, {region.status}"
 
 
-def _has_changed(region: RegionDiff) -> bool:
+def has_changed(region: RegionDiff) -> bool:
     edited = any(row.change != "same" for row in region.listing)
     return bool(region.old and region.new and (edited or region.status != "same"))
 
 
-def _describe(side: RegionResult | None) -> str:
+def describe_side(side: RegionResult | None) -> str:
     if side is None or side.cycles_per_iteration is None:
         return (side and side.error) or "no figures"
     text = f"{number(side.cycles_per_iteration)} cycles per iteration"
@@ -119,7 +119,7 @@ def _side_by_side(region: RegionDiff, style: Style) -> list[str]:
     ]
 
 
-def _verdict(diff: Diff) -> str:
+def verdict(diff: Diff) -> str:
     if diff.fail_above is None:
         return ""
     limit = f"more than {diff.fail_above:g}% slower"

@@ -46,6 +46,7 @@ void early(P p) {
 }
 void broken(P p, int n) {
   START("outer");
+  IN(2);
   for (;;) {
     START("inner");
     IN(0);
@@ -53,7 +54,6 @@ void broken(P p, int n) {
     END();
     IN(1);
   }
-  IN(2);
   END();
   while (n--) OUT(0);
 }
