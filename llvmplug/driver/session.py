@@ -146,13 +146,14 @@ class Step:
 
     def finish(self) -> None:
         """Wait, and show what was held back (of a quiet step, only if it fails). Raises Failed."""
-        status = self._wait()
+        status = self.wait()
         if status or not self._quiet:
             write_stderr(self.job.messages)
         if status:
             raise Failed(status)
 
-    def _wait(self) -> int:
+    def wait(self) -> int:
+        """The status. Nothing is shown."""
         return self.job.wait()
 
     def __enter__(self) -> "Step":

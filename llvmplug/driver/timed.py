@@ -46,7 +46,9 @@ class TimedStep(Step):
         self._start = time.perf_counter()
         super().__init__(session.start(words, hold=hold, quiet=quiet, variables=variables), quiet)
 
-    def _wait(self) -> int:
+    def wait(self) -> int:
+        if self.job.status is not None:
+            return self.job.status
         status = self.job.wait()
         end = time.perf_counter()
         timer = self._parent.nest(self._name)

@@ -68,6 +68,8 @@ class Unit:
             # gcc looks for the profile under the real output's name.
             words = ["-fprofile-arcs" if word == "--coverage" else word for word in words]
             words += ["-fno-test-coverage", "-dumpbase", os.path.splitext(self.output)[0]]
+        if session.command.has("-save-temps") and session.compiler.is_clang:
+            words.append("-save-temps=obj")  # it goes through assembly, which pads differently
         demoted = [a.words[0] for a in session.command.having(flags.WARNING) if "no-" in a.value]
         return [*words, *demoted, "-w", *session.lenient(), stage, *self.source.alone, "-o", output]
 
@@ -83,7 +85,7 @@ class Unit:
         same = len(command.inputs) == 1 and os.path.basename(program) == self.source.stem
         stem = program if same and not self.session.compiler.is_clang else None
         stem = stem or f"{program}-{self.source.stem}"
-        kept = bool(command.last("-save-temps", "--save-temps"))
+        kept = command.has("-save-temps")
         return f"{stem}.o" if kept else f"{stem}.mca-o"
 
     def _dependency_flags(self) -> list[str]:

@@ -88,6 +88,24 @@ def _build_code(session: Session, surveys: list[Survey]) -> None:
         _finish_link(session, command.words)
 
 
+def _link(
+    session: Session,
+    words: list[str],
+    *,
+    quiet: bool = False,
+    variables: dict[bytes, bytes] | None = None,
+) -> None:
+    collects = any("gc-sections" in text for text in session.command.values("-Wl,", "-Xlinker"))
+    with session.step("Link", words, hold=collects, quiet=quiet, variables=variables) as step:
+        if step.wait() > 0:
+            from llvmplug.driver import gold
+
+            if gold.refused_a_record(step.job.messages):
+                gold.link_again(session, words, outputs(session)[0])
+                return
+        step.finish()
+
+
 def _finish_link(session: Session, words: list[str]) -> None:
     """Resolve the regions of objects that had no code until `words` linked them."""
     (output,) = outputs(session)
@@ -110,12 +128,14 @@ def _compile_as_given(session: Session, surveys: list[Survey]) -> bool:
     command = session.command
     report = IncludeReport(session, command.sources)
     unsure = not all(survey.complete for survey in surveys)
-    name = "Link" if command.stage == LINK else "Compile"
     words = command.words + report.words
-    with session.step(name, words, hold=unsure, variables=report.variables) as step:
-        if unsure and any([survey.read().suspicious for survey in surveys]):
-            return False
-        step.finish()
+    if command.stage == LINK:
+        _link(session, words, variables=report.variables)
+    else:
+        with session.step("Compile", words, hold=unsure, variables=report.variables) as step:
+            if unsure and any([survey.read().suspicious for survey in surveys]):
+                return False
+            step.finish()
     if report.names_our_header():  # through a system header, or an #include of a macro
         for survey in surveys:
             if not survey.source.is_assembly:
@@ -139,7 +159,7 @@ def _compile_apart(session: Session, surveys: list[Survey], *, repeat: bool) -> 
                     raise
                 status = status or failure.status
         if command.stage == LINK and not status:
-            session.run("Link", words := _remainder(session, units), quiet=repeat)
+            _link(session, words := _remainder(session, units), quiet=repeat)
             _finish_link(session, words)
         elif command.stage == LINK and repeat:
             os.unlink(outputs(session)[0])

@@ -108,11 +108,11 @@ def region_names(path):
     return sorted({record.name for record in found})
 
 
-def without_section(tmp_path, data, objcopy="objcopy"):
+def without_section(tmp_path, data):
     """A file's bytes after objcopy has removed our section, if it has one."""
     path = tmp_path / "copied"
     path.write_bytes(data)
-    run(need(objcopy), "--remove-section", segments.SECTION, path)
+    run(need("objcopy"), "--remove-section", segments.SECTION, path)
     return path.read_bytes()
 
 

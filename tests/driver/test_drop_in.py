@@ -140,10 +140,10 @@ def test_with_markers_only_the_section_differs(tmp_path, cc, words):
     plain, ours = side_by_side(tmp_path, cc, ["-O2", *words.split(), *link], files)
     assert ours[:3] == plain[:3]
     assert ours.files.keys() == plain.files.keys()
-    (changed,) = (name for name in ours.files if ours.files[name] != plain.files[name])
+    changed, *others = (name for name in ours.files if ours.files[name] != plain.files[name])
+    assert not others, changed
     assert region_names(tmp_path / "work" / changed) == ["dot"]
-    objcopy = "llvm-objcopy-22" if cc == CLANG else "objcopy"
-    stripped = [without_section(tmp_path, side.files[changed], objcopy) for side in (plain, ours)]
+    stripped = [without_section(tmp_path, side.files[changed]) for side in (plain, ours)]
     assert segments.SECTION.encode() not in stripped[1]
     assert stripped[0] == stripped[1]
 

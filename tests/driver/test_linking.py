@@ -22,7 +22,7 @@ from tests.driver.support import (
 )
 from tests.tools import gnu, need, run
 
-DEAD = DOT.partition("\n")[2].replace("dot", "dead")
+DEAD = DOT.partition("\n")[2].replace("dot", "dead").replace("+=", "^=")
 LOCAL = DOT.replace("int dot", "static int local").replace('"dot"', '"local"') + (
     "void *nobody_calls(void) { return (void *)local; }\n"
 )
@@ -113,6 +113,15 @@ def test_regions_survive_a_partial_link(tmp_path, built, linker):
     mca_cc(cc, folder, options, "main.o", tmp_path / "both.o", "-o", tmp_path / "ours")
     assert region_names(tmp_path / "ours") == ["dead", "dot", "local"]
     assert_regions_lie_in_their_functions(tmp_path / "ours")
+
+
+def test_gold_still_fails_a_link_that_has_an_error_of_its_own(tmp_path, built):
+    cc, folder = built
+    options = f"{use_linker(tmp_path, 'gold')} -Wl,--gc-sections main.o local.o"
+    done = mca_cc(cc, folder, options, "-o", tmp_path / "ours", check=False)
+    assert done.returncode == 1
+    assert "undefined reference to 'dot'" in done.stderr and segments.SECTION not in done.stderr
+    assert not (tmp_path / "ours").exists()
 
 
 def test_a_stripped_program_still_knows_functions_and_lines(tmp_path, built):

@@ -79,7 +79,7 @@ def examine_unit(unit):
     assert [source.value for source in twin.inputs] == [unit.source.value]
     assert twin.values("-o") == ["twin.o"]
     assert not twin.having(flags.DEPENDENCY, flags.LINKER)
-    assert {argument.name for argument in twin.having(flags.SIDE_OUTPUT)} <= {"-dumpbase"}
+    assert {argument.name for argument in twin.having(flags.SIDE_OUTPUT)} <= {"-dumpbase", "-save-temps"}
     real = Command(unit.plain())
     assert [real.output_of(source) for source in real.inputs] == [unit.output]
 
