@@ -81,7 +81,7 @@ SETTINGS = [
 def regions(architecture):
     """Our own oddities, and the longest runs of straight code in some kernels."""
     runs = []
-    for kernel in ("dot", "crc", "hist", "stencil"):
+    for kernel in ("dot", "crc", "hist", "saxpy"):
         path = ROOT / "tests" / "data" / "kernels" / f"{kernel}.c"
         text = run(*clang(architecture), "-O2", "-S", "-o", "-", path).stdout
         runs += sorted(re.findall(r"(?m)(?:^\t[a-z].*\n)+", text), key=len)[-2:]

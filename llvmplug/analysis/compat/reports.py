@@ -127,7 +127,6 @@ def report_on(
     warnings: list[str] = []
     if model.in_order and View.BOTTLENECKS in request.views:
         warnings.append(f"bottleneck analysis is not supported for in-order CPU '{model.cpu.name}'")
-        request = replace(request, views=request.views & ~View.BOTTLENECKS)
 
     def run_all(chosen: Sequence[Listing]) -> list[RegionReport]:
         filled = [listing for listing in chosen if listing.lines]
