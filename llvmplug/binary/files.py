@@ -83,7 +83,7 @@ def members(source: Source, name: str, warnings: list[str]) -> Iterator[Member]:
     problems = []
     architecture = None
     try:
-        for member, contents in _archive(data, name):
+        for member, contents in archive_entries(data, name):
             try:
                 if contents is None:
                     contents = load(os.path.join(os.path.dirname(path or ""), member))
@@ -109,7 +109,7 @@ def _elf(data: Data, name: str) -> ElfFile:
     return ElfFile(data, name)
 
 
-def _archive(data: Data, name: str) -> Iterator[tuple[str, Data | None]]:
+def archive_entries(data: Data, name: str) -> Iterator[tuple[str, Data | None]]:
     """Each member's name and bytes, in GNU or BSD format. A thin archive holds no bytes."""
     thin = data[: len(_ARCHIVE)] == _THIN_ARCHIVE
     position = len(_ARCHIVE)
@@ -135,3 +135,6 @@ def _archive(data: Data, name: str) -> Iterator[tuple[str, Data | None]]:
         if not is_table and not title.startswith(b"__.SYMDEF"):
             member = title.partition(b"\0")[0].removesuffix(b"/").decode("utf-8", "replace")
             yield member, None if thin else contents
+
+
+_archive = archive_entries

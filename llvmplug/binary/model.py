@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from llvmplug.errors import McaError
 from llvmplug.machine.instruction import Instruction
 
 Kind = Literal["loop", "block"]
+
+
+class NoRegions(McaError):
+    """The file is sound, but has no markers, or not the region or function that was asked for."""
 
 
 class SourceLine(NamedTuple):

@@ -5,6 +5,7 @@ This runs on every marked compile, so it imports neither dataclasses nor the C c
 
 import os
 from collections.abc import Iterable
+from itertools import takewhile
 
 from llvmplug import segments
 from llvmplug.binary.attribution import attribute
@@ -97,11 +98,16 @@ class _FileNames:
                 (file for file in self._files if os.path.basename(file) in names),
                 key=lambda file: (
                     os.path.realpath(file) == real,
-                    len(os.path.commonprefix([file[::-1], real[::-1]])),
+                    _shared_ending(file, real),
                 ),
                 default=path,
             )
         return self._found[path]
+
+
+def _shared_ending(first: str, second: str) -> int:
+    pairs = zip(reversed(first.split("/")), reversed(second.split("/")), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _empty_records(debug: DebugBuild, extents: list[Extent]) -> list[Record[int]]:

@@ -1,4 +1,5 @@
-/* Finds blocks by following control from the roots, so data between instructions is never decoded. */
+/* Finds blocks by following control from the roots, so data between instructions is never decoded.
+ */
 #include "graph.h"
 
 #include <stdlib.h>

@@ -18,10 +18,10 @@ typedef struct {
 } Jump;
 
 typedef struct {
-  const Part *parts; /* by address, and disjoint */
-  const uint64_t *roots; /* where control may enter, the main entry first */
-  const Jump *jumps;     /* by `from` */
-  const uint64_t *stops; /* the calls that never return, by address */
+  const Part *parts;       /* by address, and disjoint */
+  const uint64_t *roots;   /* where control may enter, the main entry first */
+  const Jump *jumps;       /* by `from` */
+  const uint64_t *stops;   /* the calls that never return, by address */
   const uint64_t *padding; /* the opcodes that fill gaps between blocks */
   size_t part_count, root_count, jump_count, stop_count, padding_count;
   bool all_code; /* whatever nothing reaches is a root too */

@@ -1,6 +1,8 @@
 /* The control-flow graph's Python function. binary/graph.py gives its results names. */
 #include "bindings.h"
 
+#include <string.h>
+
 #include "flow/graph.h"
 
 /* A copy of a bytes object as aligned rows, or NULL with an exception set. */

@@ -44,7 +44,7 @@ class Outlined(NamedTuple):
 
 
 class Unit:
-    """The unit at `offset`. In a package of split units, `starts` gives its share of each section."""
+    """The unit at `offset`. In a .dwp package, `starts` gives its share of each section."""
 
     def __init__(
         self,

@@ -26,8 +26,6 @@ class Target(NamedTuple):
     relative_relocation: int  # the dynamic type that adds the load address
     padding: tuple[str, ...]  # LLVM's names of the instructions that fill gaps between blocks
     plt_entry_size: int  # the most bytes up to the end of a stub's jump
-    iaca_start: bytes
-    iaca_end: bytes
     # Follows an instruction whose effect on a jump table's address is not a linear update.
     # Returns whether it was one.
     step: "Callable[[Machine, Instruction], bool]"

@@ -85,8 +85,6 @@ TARGET = Target(
     relative_relocation=1027,
     padding=("NOP", "UDF"),
     plt_entry_size=24,
-    iaca_start=bytes.fromhex("e10d80d2 d503201f"),  # mov x1, #111; .byte 213, 3, 32, 31
-    iaca_end=bytes.fromhex("c11b80d2 d503201f"),  # mov x1, #222; .byte 213, 3, 32, 31
     step=_step,
     compared_constant=_compared_constant,
 )

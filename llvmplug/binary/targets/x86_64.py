@@ -51,8 +51,6 @@ TARGET = Target(
     relative_relocation=8,
     padding=("NOOP", "NOOPW", "NOOPL", "NOOPQ", "XCHG16ar", "INT3", "DATA16_PREFIX", "CS_PREFIX"),
     plt_entry_size=16,
-    iaca_start=bytes.fromhex("bb6f000000 646790"),  # movl $111, %ebx; fs addr32 nop
-    iaca_end=bytes.fromhex("bbde000000 646790"),  # movl $222, %ebx; fs addr32 nop
     step=_step,
     compared_constant=_compared_constant,
 )

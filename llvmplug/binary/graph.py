@@ -1,0 +1,150 @@
+"""A function's blocks and loops, from the C core. Blocks go by their number, in address order."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from itertools import chain
+
+from llvmplug.binary.targets import target_of
+from llvmplug.machine import _core
+from llvmplug.machine.instruction_set import decoder_handle, opcode_names
+
+ANY_ORPHAN = 0  # as the target of a jump: all code that nothing else reaches
+
+
+def _columns(table: bytes, count: int) -> list[memoryview]:
+    words = memoryview(table).cast("Q")
+    return [words[i::count] for i in range(count)]
+
+
+def _packed(numbers: Iterable[int]) -> bytes:
+    return array("Q", numbers).tobytes()
+
+
+@cache
+def _padding(architecture: str) -> bytes:
+    names, wanted = opcode_names(architecture), target_of(architecture).padding
+    return _packed(opcode for opcode, name in enumerate(names) if name in wanted)
+
+
+class Loop:
+    """A loop and those within it."""
+
+    def __init__(self, header: int, own: list[int]) -> None:
+        self.header = header
+        self.own = own  # its blocks that are in no inner loop
+        self.parent: Loop | None = None
+        self.children: list[Loop] = []
+
+    def nest(self) -> list["Loop"]:
+        """Itself, then its inner loops at every depth."""
+        loops = [self]
+        for loop in loops:
+            loops += loop.children
+        return loops
+
+    @cached_property
+    def blocks(self) -> list[int]:
+        """All its blocks."""
+        return sorted(block for loop in self.nest() for block in loop.own)
+
+
+class Graph:
+    """What control can reach from `roots` within `parts`, each an address and its code.
+
+    `jumps` gives the targets of indirect jumps, and `stops` the calls that never return. With
+    `all_code`, whatever is left over is explored too.
+    """
+
+    def __init__(
+        self,
+        architecture: str,
+        parts: Sequence[tuple[int, bytes]],
+        roots: Iterable[int],
+        jumps: Mapping[int, Sequence[int]],
+        stops: Iterable[int],
+        all_code: bool = False,
+    ) -> None:
+        self.parts = parts  # the one with the entry first
+        blocks, edges, self._calls, self._loops, self._members = _core.flow_graph(
+            decoder_handle(architecture),
+            tuple(sorted(parts)),
+            _packed(roots),
+            _packed(chain.from_iterable((at, to) for at in sorted(jumps) for to in jumps[at])),
+            _packed(sorted(stops)),
+            _padding(architecture),
+            all_code,
+        )
+        self._edges = memoryview(edges).cast("Q")
+        self.begins, self.ends, self.lasts, self.flows, *rest = _columns(blocks, 7)
+        self._first_edges, self._end_edges, self._loop_numbers = rest
+
+    def __len__(self) -> int:
+        return len(self.begins)
+
+    def successors(self, block: int) -> list[int]:
+        """The blocks that may come next; first, the one that it falls into."""
+        return self._edges[self._first_edges[block] : self._end_edges[block]].tolist()
+
+    def block_at(self, address: int) -> int | None:
+        """The block that holds an address."""
+        block = bisect_right(self.begins, address) - 1
+        return block if block >= 0 and address < self.ends[block] else None
+
+    def blocks_in(self, begin: int, end: int) -> range:
+        """The blocks that overlap a range."""
+        first = self.block_at(begin)
+        return range(
+            bisect_left(self.begins, begin) if first is None else first,
+            bisect_left(self.begins, end),
+        )
+
+    def ending_with(self, flow: int) -> Iterator[int]:
+        """The blocks whose last instruction has this flow."""
+        flows = self.flows.tobytes()[::8]
+        block = flows.find(flow)
+        while block >= 0:
+            yield block
+            block = flows.find(flow, block + 1)
+
+    def part_of(self, address: int) -> int | None:
+        """The index of the part that holds an address."""
+        for i, (begin, code) in enumerate(self.parts):
+            if 0 <= address - begin < len(code):
+                return i
+        return None
+
+    def calls(self, in_loops: bool = False) -> list[tuple[int, int, int]]:
+        """The address, target (0 if indirect) and block of each call."""
+        if in_loops and not self._loops:
+            return []
+        calls = zip(*_columns(self._calls, 3), strict=True)
+        return [call for call in calls if not in_loops or self._loop_numbers[call[2]]]
+
+    @cached_property
+    def calling_blocks(self) -> set[int]:
+        """The blocks that hold a call."""
+        return set(_columns(self._calls, 3)[2])
+
+    @cached_property
+    def loops(self) -> list[Loop]:
+        """Every loop, by the address of its header."""
+        if not self._loops:
+            return []
+        headers, parents, firsts, ends = _columns(self._loops, 4)
+        members = memoryview(self._members).cast("Q")
+        loops = [
+            Loop(header, members[first:end].tolist())
+            for header, first, end in zip(headers, firsts, ends, strict=True)
+        ]
+        for loop, parent in zip(loops, parents, strict=True):
+            if parent:
+                loop.parent = loops[parent - 1]
+                loop.parent.children.append(loop)
+        return loops
+
+    def loop_of(self, block: int) -> Loop | None:
+        """The innermost loop that holds a block."""
+        number = self._loop_numbers[block]
+        return self.loops[number - 1] if number else None

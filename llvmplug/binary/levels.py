@@ -1,0 +1,185 @@
+"""Which machine loops a region's instructions stand for. docs/markers.md states the rules."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from llvmplug.binary.bodies import Code
+from llvmplug.binary.graph import Loop
+from llvmplug.binary.model import Located, SourceLine
+from llvmplug.binary.program import Range
+from llvmplug.machine.architecture import ARCHITECTURES
+from llvmplug.machine.instruction import Flow
+
+_WITHIN = 0.9  # a loop with this share of its instructions from the region lies within it
+_MOSTLY = 0.5
+_STRAY = 0.25  # below this share, a loop may hold only what was scheduled into it
+_FEW = 0.15  # of the region's instructions
+_STEPPING_LINES = 4  # a level with more lines of its own does work of its own
+
+
+class Spans:
+    """A region's addresses."""
+
+    def __init__(self, ranges: Iterable[Range]) -> None:
+        self.ranges = sorted((begin, end) for begin, end in ranges if begin < end)
+        self._begins = [begin for begin, _ in self.ranges]
+        self._reach: list[int] = []  # the furthest end so far, should any overlap
+        for _, end in self.ranges:
+            self._reach.append(max([end, *self._reach[-1:]]))
+
+    def __contains__(self, address: int) -> bool:
+        i = bisect_right(self._begins, address) - 1
+        return i >= 0 and address < self._reach[i]
+
+
+class Level(NamedTuple):
+    """A loop to report."""
+
+    loop: Loop
+    share: float  # of its instructions with a line, those that are the region's
+    skipped: int  # how many marked levels around it only step indices
+
+
+class Levels:
+    """Chooses the loops of one region in one function."""
+
+    def __init__(self, code: Code, spans: Spans) -> None:
+        self._code = code
+        self._spans = spans
+        graph = code.graph
+        self.blocks = sorted({b for span in spans.ranges for b in graph.blocks_in(*span)})
+        self._counts = cache(self._count)
+        self._lines = cache(self._lines_of)
+
+    def instructions(self) -> list[Located]:
+        """The region's own instructions."""
+        return [i for i in self._code.listing(self.blocks) if i.linked.address in self._spans]
+
+    def choose(self) -> list[Level]:
+        """The loops, best first; none if the region is straight-line code."""
+        outermost: dict[Loop, None] = {}
+        for block in self.blocks:
+            loop = self._code.graph.loop_of(block)
+            while loop and loop.parent:
+                loop = loop.parent
+            if loop and self._counts(loop)[0]:
+                outermost[loop] = None
+        levels = []
+        pending = [(loop, 0) for loop in outermost]
+        while pending:
+            loop, skipped = pending.pop()
+            inner = [child for child in loop.children if self._counts(child)[0]]
+            if inner and self._descends(loop, inner):
+                pending += [(child, skipped + (self._share(loop) >= _WITHIN)) for child in inner]
+            else:
+                levels.append(Level(loop, self._share(loop), skipped))
+        return sorted(self._without_strays(levels), key=self._rank, reverse=True)
+
+    def _count(self, loop: Loop) -> tuple[int, int]:
+        """Of a loop's instructions that have a line: the region's, and all."""
+        instructions = self._code.of(loop.blocks)
+        located = [i for i in instructions if i.source] or instructions
+        return sum(i.linked.address in self._spans for i in located), len(located)
+
+    def _share(self, loop: Loop) -> float:
+        inside, whole = self._counts(loop)
+        return inside / whole
+
+    def _lines_of(self, loop: Loop) -> set[SourceLine]:
+        return {i.source for i in self._code.of(loop.blocks) if i.source}
+
+    def _descends(self, loop: Loop, inner: list[Loop]) -> bool:
+        share = self._share(loop)
+        if share < _MOSTLY:
+            return True
+        if share >= _WITHIN and len(self.source_loops(inner)) > 1:
+            return False
+        if self._code.lines.known:
+            return self._only_steps(loop)
+        return not self._decides_on_data(loop)
+
+    def _only_steps(self, loop: Loop) -> bool:
+        """Whether a level has next to no source of its own: few lines, no calls and no choices."""
+        graph = self._code.graph
+        below = set().union(*map(self._lines, loop.children))
+        own = [
+            i
+            for i in self._code.of(loop.own)
+            if i.source and i.source not in below and i.linked.address in self._spans
+        ]
+        inside = set(loop.blocks)
+        controlling = {
+            self._code.block(block)[-1].source
+            for block in loop.own
+            if not inside.issuperset(graph.successors(block))
+        }
+        return len({i.source for i in own}) <= _STEPPING_LINES and all(
+            i.linked.flow in (Flow.NEXT, Flow.JUMP)
+            or (i.linked.flow == Flow.BRANCH and i.source in controlling)
+            for i in own
+        )
+
+    def _decides_on_data(self, loop: Loop) -> bool:
+        """Without lines: whether a level calls, or chooses its way by what it loads."""
+        graph, inside = self._code.graph, set(loop.blocks)
+        stack = (ARCHITECTURES[self._code.leaves.program.image.architecture].stack_pointer,)
+        loaded: set[str] = set()
+        for block in loop.own:
+            for located in self._code.block(block):
+                i = located.linked
+                from_data = not loaded.isdisjoint(i.reads) or any(
+                    a.loads and not a.pc_relative and a.address.base not in stack
+                    for a in i.accesses
+                )
+                chooses = i.flow == Flow.BRANCH and inside.issuperset(graph.successors(block))
+                leaves = i.flow in (Flow.CALL, Flow.INDIRECT_CALL, Flow.INDIRECT_JUMP)
+                if i.address in self._spans and (leaves or (chooses and from_data)):
+                    return True
+                stepped = {update.target for update in i.updates if update.target not in loaded}
+                loaded.difference_update(i.writes)
+                if from_data:
+                    loaded.update(set(i.writes) - (stepped if i.accesses else set()))
+        return False
+
+    def _without_strays(self, levels: list[Level]) -> list[Level]:
+        """Scheduling and loose line tables put the odd instruction into a neighbouring loop."""
+        best = max((level.share for level in levels), default=0.0)
+        if best < _STRAY:
+            in_loops = sum(self._counts(level.loop)[0] for level in levels)
+            if in_loops < _FEW * len(self.instructions()):
+                return []
+        return [level for level in levels if level.share >= min(_STRAY, best / 2)]
+
+    def _rank(self, level: Level) -> tuple[int, int, int, int]:
+        instructions = [i.linked for i in self._code.of(level.loop.blocks)]
+        stack = ARCHITECTURES[instructions[0].architecture].stack_pointer
+        touched = sum(
+            access.size
+            for i in instructions
+            for access in i.accesses
+            if access.address.base != stack and not access.pc_relative
+        )
+        width = max(i.vector_bits for i in instructions)
+        return width, touched, len(instructions), -level.loop.header
+
+    def source_loops(self, loops: Iterable[Loop]) -> list[list[Loop]]:
+        """Groups the versions of each source loop, which share most of their lines."""
+        groups: list[list[Loop]] = []
+        holders: dict[SourceLine | None, list[list[Loop]]] = {}
+        for loop in loops:
+            lines = self._lines(loop)
+            keys: list[SourceLine | None] = [*sorted(lines)] or [None]
+            near = (group for key in keys for group in holders.get(key, [])[-_STEPPING_LINES:])
+            group = next((g for g in near if _alike(lines, self._lines(g[0]))), None)
+            if group is None:
+                groups.append(group := [])
+                for key in keys:
+                    holders.setdefault(key, []).append(group)
+            group.append(loop)
+        return groups
+
+
+def _alike(first: set[SourceLine], second: set[SourceLine]) -> bool:
+    return len(first & second) > _MOSTLY * min(len(first), len(second)) or first == second

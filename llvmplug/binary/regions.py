@@ -1,0 +1,216 @@
+"""From a file to its regions: the entry points of this package."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from llvmplug.binary.demangle import demangle
+from llvmplug.binary.files import Source, members, source_name
+from llvmplug.binary.model import NoRegions, Region, Regions, SourceLine
+from llvmplug.binary.program import Lines, Program, Range
+from llvmplug.binary.sites import Site, Sites, is_called
+from llvmplug.binary.symbols import without_clone_suffix
+from llvmplug.errors import LimitError, McaError
+from llvmplug.machine.decoder import sweep
+from llvmplug.segments import SECTION
+
+MAX_REGIONS = 200_000
+
+_Found = list[tuple[Program, Site]]
+
+
+class ExactRegion(NamedTuple):
+    """Instructions of an object, by their offsets in one section."""
+
+    name: str
+    section: int
+    spans: Sequence[Range]
+    source: SourceLine | None = None
+    lines: Mapping[int, SourceLine] | None = None
+
+
+def read_regions(
+    source: Source,
+    *,
+    names: Sequence[str] = (),
+    function: str | None = None,
+    address_range: Range | None = None,
+    label: str | None = None,
+) -> Regions:
+    """The marked regions of an object, executable, shared library or archive.
+
+    `names` picks some by name or id. `function` alone gives that function's loops, marked or not.
+    `address_range` gives exactly those instructions. `label` is what messages call the source.
+    """
+    title = source_name(source, label)
+    warnings: list[str] = []
+    files = [Sites(Program(member, warnings)) for member in members(source, title, warnings)]
+    if address_range:
+        found = [_range(files, title, address_range, function)]
+    elif function is not None and not names:
+        found = _function_loops(files, title, function)
+    else:
+        found = [(sites.program, site) for sites in files for site in sites.marked()]
+        if not found:
+            raise NoRegions(_no_markers(files, title, warnings))
+    if len(found) > MAX_REGIONS:
+        raise LimitError(f"{title} has {len(found):,} regions, and the limit is {MAX_REGIONS:,}")
+    identified = list(zip(region_ids(site for _, site in found), found, strict=True))
+    if names and not address_range:
+        identified = _selected(identified, title, names, function)
+    regions = tuple(region_of(identity, *pair) for identity, pair in identified)
+    return Regions(files[0].program.image.architecture, regions, tuple(dict.fromkeys(warnings)))
+
+
+def exact_regions(data: bytes, wanted: Iterable[ExactRegion]) -> Regions:
+    """Regions of an assembled object that has no records."""
+    warnings: list[str] = []
+    program = Program(next(members(data, source_name(data), warnings)), warnings)
+    sites, found = Sites(program), []
+    for region in wanted:
+        base = program.image.bases[region.section]
+        ranges = [(base + begin, base + end) for begin, end in region.spans]
+        rows = [(base + offset, *line) for offset, line in (region.lines or {}).items()]
+        lines = Lines([*rows, (max((end for _, end in ranges), default=0), "", 0)])
+        found.append(
+            sites.exact(region.name, "assembly", ranges, lines)._replace(source=region.source)
+        )
+    regions = (
+        region_of(i, program, site) for i, site in zip(region_ids(found), found, strict=True)
+    )
+    return Regions(program.image.architecture, tuple(regions), tuple(warnings))
+
+
+def region_ids(sites: Iterable[Site]) -> list[str]:
+    """Ids hold no address or line, so that they pair the regions of two builds."""
+    counts: Counter[str] = Counter()
+    ids = []
+    for site in sites:
+        chain = ">".join([demangle(without_clone_suffix(site.symbol)), *site.inline_chain])
+        stem = f"{site.name}@{chain}"
+        ids.append(f"{stem}#{counts[stem]}")
+        counts[stem] += 1
+    return ids
+
+
+def region_of(identity: str, program: Program, site: Site) -> Region:
+    """Decode a site. What is wrong with it alone becomes its error."""
+    found = error = None
+    try:
+        found = site.resolve()
+    except McaError as failure:
+        error = str(failure)
+    section = program.image.section_at(site.address) if site.address else None
+    return Region(
+        id=identity,
+        name=site.name,
+        function=demangle(site.symbol) or None,
+        source=site.source or (found.main.source if found else None),
+        section=section.name if section else None,
+        member=program.member,
+        architecture=program.image.architecture,
+        origin=site.origin,
+        body=found.main if found else None,
+        versions=found.versions if found else (),
+        error=error,
+        warnings=found.warnings if found else (),
+    )
+
+
+def _no_markers(files: list[Sites], title: str, warnings: list[str]) -> str:
+    elfs = [sites.program.image.elf for sites in files]
+    if any(elf.section(SECTION) for elf in elfs):
+        lacks = f"no usable record in its {SECTION} section"
+    else:
+        lacks = f"no {SECTION} section"
+    problems = "".join(f" ({warning})" for warning in warnings[:1])
+    if any(s.name.startswith(".gnu.lto_") for elf in elfs for s in elf.sections):
+        return (
+            f"{title} was built with -flto and has no machine code yet. Analyse the linked program."
+        )
+    return (
+        f"{title} has {lacks}{problems}. Mark a region and build it with mca-cc, or run "
+        f'"mca scan {title}" to find its loops.'
+    )
+
+
+def _nearest(wanted: str, known: Iterable[str]) -> str:
+    close = get_close_matches(wanted, set(known))
+    return f" Did you mean {' or '.join(close)}?" if close else ""
+
+
+def _selected(
+    identified: list[tuple[str, tuple[Program, Site]]],
+    title: str,
+    names: Sequence[str],
+    function: str | None,
+) -> list[tuple[str, tuple[Program, Site]]]:
+    if function is not None:
+        identified = [row for row in identified if is_called(row[1][1].symbol, function)]
+        title = f"{function} in {title}"
+    known = dict.fromkeys(site.name or identity for identity, (_, site) in identified)
+    ids = {identity for identity, _ in identified}
+    for name in names:
+        if name not in known and name not in ids:
+            listed = ", ".join([*known][:8]) + ", ..." * (len(known) > 8)
+            hint = _nearest(name, known) or (f" It has: {listed}." if known else "")
+            raise NoRegions(f'{title} has no region "{name}".{hint}')
+    return [row for row in identified if row[0] in names or row[1][1].name in names]
+
+
+def _function_loops(files: list[Sites], title: str, wanted: str) -> _Found:
+    found = [
+        (sites.program, site)
+        for sites in files
+        for function in sites.functions_called(wanted)
+        for site in sites.of_function(function, wanted)
+    ]
+    if not found:
+        symbols = [symbol.name for sites in files for _, symbol in sites.program.functions.symbols]
+        hint = _nearest(wanted, (name for name in symbols if len(name) < 2 * len(wanted) + 8))
+        advice = f' It may be inlined or stripped: run "mca scan {title}" to find its loops.'
+        raise NoRegions(f'{title} has no function "{wanted}".{hint or advice}')
+    return found
+
+
+def _range(
+    files: list[Sites], title: str, wanted: Range, function: str | None
+) -> tuple[Program, Site]:
+    low, high = wanted
+    name = f"{low:#x}-{high:#x}"
+    if not 0 <= low < high:
+        raise McaError(f"the range {name} is empty")
+    holders = []
+    for sites in files:
+        image = sites.program.image
+        sections = image.code_sections()
+        if function is not None:
+            homes = {image.section_at(f.begin) for f in sites.functions_called(function)}
+            sections = [section for section in sections if section in homes]
+        for section in sections:
+            first = 0 if image.elf.is_object else section.address
+            if first <= low and high <= first + section.size:
+                holders.append((sites, section.name, image.bases[section.index] - first))
+    if not holders:
+        raise McaError(f"the range {name} lies outside the code of {title}")
+    holders = [holder for holder in holders if holder[1] == ".text"] or holders
+    if len(holders) > 1:
+        raise McaError(
+            f"{len(holders)} sections of {title} hold the range {name}. Add --function to choose one."
+        )
+    sites, _, base = holders[0]
+    _check_boundary(sites.program, base + low, name)
+    return sites.program, sites.exact(name, "range", [(base + low, base + high)])
+
+
+def _check_boundary(program: Program, address: int, name: str) -> None:
+    image = program.image
+    function = program.functions.at(address)
+    if not function:
+        return
+    offsets = sweep(image.architecture, image.read(function.begin, function.end)).offsets
+    before = max(offset for offset in offsets if function.begin + offset <= address)
+    if function.begin + before != address:
+        start = image.shown(function.begin + before)
+        raise McaError(f"the range {name} starts inside the instruction at {start:#x}")
