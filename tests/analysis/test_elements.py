@@ -1,4 +1,4 @@
-"""Each expected count follows from the flags: the vector's bytes over the element's, by the unroll."""
+"""Each expected count follows from the flags: the lanes of a vector, times the unrolling."""
 
 import pytest
 
