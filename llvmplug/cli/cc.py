@@ -79,7 +79,9 @@ def _run(words: list[str], cxx: bool, timing: TimingManager, invoked_as: str | N
     if options.help or options.version:
         return _describe(options)
     words = without_options(words)
-    if any(word.startswith("@") for word in words) and any(PREFIX in word for word in expand(words)):
+    if any(word.startswith("@") for word in words) and any(
+        PREFIX in word for word in expand(words)
+    ):
         words = without_options(expanded)
     compiler = find_compiler(options.compiler, cxx=cxx, invoked_as=invoked_as or "")
     with Session(Command(words), compiler, options, timing, cxx=cxx) as session:

@@ -108,15 +108,20 @@ class Command:
         skipped = (flags.INPUT, flags.OUTPUT, flags.LANGUAGE, flags.STAGE, flags.LINKER, *without)
         return [word for a in self.arguments if a.role not in skipped for word in a.words]
 
-    def replacing(self, objects: "Mapping[Argument, str | None]") -> list[str]:
-        """This command with some inputs replaced by objects, or left out for None."""
+    def replacing(self, objects: "Mapping[Argument, str | None]", *without: str) -> list[str]:
+        """This command with some inputs replaced by objects, or left out for None.
+
+        Options with the roles `without` are left out too.
+        """
         words = []
         current = "none"  # a needless `-x none` would stop g++ from adding its library
         for argument in self.arguments:
             if argument.role != flags.INPUT:
-                words += argument.words if argument.role != flags.LANGUAGE else []
+                words += argument.words if argument.role not in (flags.LANGUAGE, *without) else []
             elif (path := objects.get(argument, argument.value)) is not None:
-                wanted = argument.language if argument.forced and argument not in objects else "none"
+                wanted = (
+                    argument.language if argument.forced and argument not in objects else "none"
+                )
                 words += [path] if wanted == current else ["-x", wanted, path]
                 current = wanted
         return words

@@ -130,7 +130,8 @@ class _Copier:
         return True
 
     def _convert(self, source: str, how: list[str], output: str) -> bool:
-        words = [*self._options, "-w", "-O2", "-Xclang", "-disable-llvm-passes", *how]
+        # -O0, because -disable-llvm-passes would also leave out the summary that LTO reads.
+        words = [*self._options, "-w", "-O0", *how]
         with self._session.start([*words, "-x", "ir", source, "-o", output], quiet=True) as job:
             return job.wait() == 0
 

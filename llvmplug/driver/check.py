@@ -34,13 +34,17 @@ def check_source(entry: Entry, timing: TimingManager, *, surveyed: bool = False)
         command = Command(without_options(entry.words))
         source = _source(command, entry.file)
         if source is None and not surveyed:
-            raise McaError(f"{entry.file} is not C or C++. If it is, end the command with '-- -x c'.")
+            raise McaError(
+                f"{entry.file} is not C or C++. If it is, end the command with '-- -x c'."
+            )
         survey = source and Survey(command, source, source.value).read()
         if not survey or (surveyed and not survey.macros and not survey.pragmas):
             return Checked([], [], True)
         cxx = "++" in os.path.basename(entry.compiler)
         with timing.scope("Parse"):
-            parsed = read_markers(command, survey, survey.source.value, cxx=cxx, compiler=entry.compiler)
+            parsed = read_markers(
+                command, survey, survey.source.value, cxx=cxx, compiler=entry.compiler
+            )
         extents, problems = pair_markers(parsed.markers)
         extents += parsed.pragmas
         starts = [marker for marker in parsed.markers if marker.starts]

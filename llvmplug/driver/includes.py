@@ -24,14 +24,18 @@ class IncludeReport:
         self.variables: dict[bytes, bytes] = {}
         self._paths: list[str] = []
         self._text: bytes | None = None
+        self._exists = False
         command = session.command
+        self._partial = command.has("-MMD") and command.has("-isystem")
         sources = [s for s in sources if not s.is_preprocessed and not s.is_assembly]
         if not sources:
             return
         if command.has("-MD", "-MMD"):
             self._paths = [dependency_file(command, source) for source in sources]
             return
-        if command.having(flags.DEPENDENCY) or any(v in session.environment for v in _GCC_VARIABLES):
+        if command.having(flags.DEPENDENCY) or any(
+            v in session.environment for v in _GCC_VARIABLES
+        ):
             return
         self._paths = [path := session.scratch("includes")]
         if not session.compiler.is_launcher:
@@ -49,7 +53,7 @@ class IncludeReport:
     def rules_out_markers(self) -> bool:
         """Whether the compile is known to have included no file called mca.h."""
         text = self._read()
-        return bool(self._paths) and self._exists and os.fsencode(HEADER) not in text
+        return self._exists and not self._partial and os.fsencode(HEADER) not in text
 
     def files(self) -> list[str]:
         """The files that were included, among other words."""
@@ -60,7 +64,6 @@ class IncludeReport:
     def _read(self) -> bytes:
         if self._text is None:
             self._text = b""
-            self._exists = False
             for path in filter(os.path.isfile, set(self._paths)):
                 with open(path, "rb") as stream:
                     self._text += stream.read()

@@ -10,6 +10,7 @@ from llvmplug.binary.rewrite import drop_sections, extend_section
 from llvmplug.driver import diagnostics, flags
 from llvmplug.driver.arguments import Command
 from llvmplug.driver.bitcode_lines import with_line_tables
+from llvmplug.driver.lost_ends import with_lost_ends
 from llvmplug.driver.lto_note import Note, decode_notes
 from llvmplug.driver.outputs import PENDING_SECTION
 from llvmplug.driver.session import GiveUp, Session, falling_back
@@ -50,7 +51,9 @@ def _debug_info_is_wanted(command: Command, built: DebugBuild, notes: list[Note]
     return command.has_debug_info or bool(units - ours - {_GCC_PARTITION})
 
 
-def _twin(session: Session, command: Command, linked: ElfFile, built: DebugBuild) -> DebugBuild | None:
+def _twin(
+    session: Session, command: Command, linked: ElfFile, built: DebugBuild
+) -> DebugBuild | None:
     """The same link with all the debug information that we need, if `built` lacks some."""
     needed = not built.has_debug_info or bool(command.last("-gsplit-dwarf"))
     private = Command(_private_words(command))
@@ -99,7 +102,8 @@ def _private_words(command: Command) -> list[str]:
 
 def _new_records(session: Session, debug: DebugBuild, notes: list[Note]) -> bytes:
     """The encoded records that `debug` does not have yet."""
-    extents, problems = pair_markers(debug.markers())
+    ends = [end for note in notes for end in note.ends]
+    extents, problems = pair_markers(with_lost_ends(debug.markers(), ends))
     extents += [pragma for note in notes for pragma in note.pragmas]
     before = debug.image.elf
     after, empty = add_regions(bytes(before.data), debug, extents)
@@ -107,7 +111,9 @@ def _new_records(session: Session, debug: DebugBuild, notes: list[Note]) -> byte
     found = diagnostics.pairing_errors(problems) + list(map(diagnostics.optimised_away, empty))
     # The objects were accepted when they were compiled, so nothing here fails the link.
     tell(session, [d._replace(severity=diagnostics.WARNING) for d in found])
-    records, _ = segments.decode(_contents(ElfFile(after, before.name), segments.SECTION)[len(old) :])
+    records, _ = segments.decode(
+        _contents(ElfFile(after, before.name), segments.SECTION)[len(old) :]
+    )
     return b"".join(segments.encode(record) for record in records if record.begin != record.end)
 
 

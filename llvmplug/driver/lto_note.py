@@ -7,7 +7,7 @@ archives outlive a release, so the note has a version.
 import json
 from typing import NamedTuple
 
-from llvmplug.binary.markers import Extent
+from llvmplug.binary.markers import Extent, Marker
 from llvmplug.errors import McaError
 
 VERSION = 1
@@ -19,6 +19,7 @@ class Note(NamedTuple):
     source: str  # as it was named to the compiler
     wants_debug_info: bool  # the user asked for it; if not, it is there only for us
     pragmas: list[Extent]
+    ends: list[Marker]  # which the debug information may lack
 
 
 def encode_note(note: Note) -> str:
@@ -34,7 +35,8 @@ def decode_notes(section: bytes) -> list[Note]:
             if fields["version"] != VERSION:
                 raise McaError("an object comes from a newer mca-cc")
             pragmas = [Extent(*pragma) for pragma in fields["pragmas"]]
-            notes.append(Note(fields["source"], fields["wants_debug_info"], pragmas))
+            ends = [Marker(*end) for end in fields["ends"]]
+            notes.append(Note(fields["source"], fields["wants_debug_info"], pragmas, ends))
         except (ValueError, LookupError, TypeError):
             raise McaError("the note in an LTO object is damaged") from None
     return notes

@@ -72,7 +72,9 @@ def _parse(word: str) -> tuple[str, str]:
     if not value and default is not None:
         return name, default
     if not value:
-        raise McaError(f"{PREFIX}{name} needs a value: {PREFIX}{name}={'|'.join(choices) or 'PATH'}")
+        raise McaError(
+            f"{PREFIX}{name} needs a value: {PREFIX}{name}={'|'.join(choices) or 'PATH'}"
+        )
     return name, _checked(PREFIX + name, value, choices)
 
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from llvmplug.binary.markers import Extent, Marker, pair_markers
 from llvmplug.binary.recording import DebugBuild, add_regions
 from llvmplug.driver.diagnostics import optimised_away
+from llvmplug.driver.lost_ends import ends_in, preprocess, with_lost_ends
 from llvmplug.driver.session import falling_back
 from llvmplug.driver.source_check import SourceCheck
-from llvmplug.driver.twin import Twin
 from llvmplug.driver.unit import Unit
 from llvmplug.files import write_atomically
 
@@ -63,8 +63,7 @@ class SourceRegions:
         if in_source is not None and len(in_source) >= len({m[:4] for m in in_twin}):
             return in_source
         if unpaired and unit.session.compiler.is_clang:
-            with Twin(unit, ("-fno-eliminate-unused-debug-types",)) as fuller:
-                return DebugBuild(fuller.finish()).markers()
+            return with_lost_ends(in_twin, ends_in(preprocess(unit)))
         return in_twin
 
     def _seem_lost(self, in_twin: list[Marker]) -> bool:

@@ -22,7 +22,9 @@ def expand(words: list[str]) -> list[str]:
             continue
         files += 1
         if files > MAX_RESPONSE_FILES:
-            raise LimitError(f"more than {MAX_RESPONSE_FILES} response files: does one name itself?")
+            raise LimitError(
+                f"more than {MAX_RESPONSE_FILES} response files: does one name itself?"
+            )
         pending += split(text)[::-1]
     return expanded
 

@@ -27,7 +27,9 @@ _LANGUAGE_FLAGS = re.compile(
 _MACHINE_FLAG = re.compile(r"-m(?!llvm)")
 _CROSS_GCC = re.compile(r"(\w+-[\w-]+)-(?:gcc|g\+\+|cc|c\+\+)(?:-[\d.]+)?")
 _PRAGMA = re.compile(rb"^([ \t]*)#[ \t]*pragma[ \t]+mca\b((?:\\\r?\n|[^\r\n])*)", re.MULTILINE)
-_REGION = re.compile(rb'\s*region\s*(?:\(((?:\s*"(?:\\.|[^"\\])*")*)\s*\))?\s*(/[/*].*)?', re.DOTALL)
+_REGION = re.compile(
+    rb'\s*region\s*(?:\(((?:\s*"(?:\\.|[^"\\])*")*)\s*\))?\s*(/[/*].*)?', re.DOTALL
+)
 _FUNCTIONS = frozenset(
     "FUNCTION_DECL CXX_METHOD CONSTRUCTOR DESTRUCTOR CONVERSION_FUNCTION FUNCTION_TEMPLATE "
     "LAMBDA_EXPR BLOCK_EXPR OBJC_INSTANCE_METHOD_DECL OBJC_CLASS_METHOD_DECL".split()
@@ -76,7 +78,9 @@ def language_options(command: Command, compiler: str) -> list[str]:
     for argument in command.having(flags.PREPROCESSOR, flags.CODE):
         first = argument.words[0]
         if argument.name == "-Wp,":
-            words += [piece for piece in argument.value.split(",") if piece[:2] in ("-D", "-U", "-I")]
+            words += [
+                piece for piece in argument.value.split(",") if piece[:2] in ("-D", "-U", "-I")
+            ]
         elif argument.role == flags.PREPROCESSOR and argument.name not in _NOT_FOR_LIBCLANG:
             words += argument.words
         elif _LANGUAGE_FLAGS.match(first) or _MACHINE_FLAG.match(first):

@@ -20,11 +20,11 @@ def debug_flags(unit: Unit) -> list[str]:
 class Twin:
     """Starts compiling at once. Leaving its `with` block abandons it."""
 
-    def __init__(self, unit: Unit, extra: tuple[str, ...] = ()) -> None:
+    def __init__(self, unit: Unit) -> None:
         session = unit.session
         self._path = session.scratch("twin.o")
         self._timing = session.timing
-        words = [*unit.private_command("-c", self._path), *debug_flags(unit), *extra]
+        words = [*unit.private_command("-c", self._path), *debug_flags(unit)]
         variables = {b"TMPDIR": os.fsencode(session.folder)}
         self._job = session.start(words, quiet=True, variables=variables)
 

@@ -7,6 +7,7 @@ marked sources need are imported late.
 
 import os
 
+from llvmplug.driver import flags
 from llvmplug.driver.arguments import ANSWER, ASSEMBLY, COMPILE, LINK, PREPROCESS
 from llvmplug.driver.includes import IncludeReport
 from llvmplug.driver.outputs import UnfinishedOutputs, awaits_regions, is_special
@@ -175,5 +176,9 @@ def _compile_apart(session: Session, surveys: list[Survey], *, repeat: bool) -> 
 
 def _remainder(session: Session, units: "list[Unit]") -> list[str]:
     """The user's command, less the sources of `units`. A link gets their objects instead."""
+    command = session.command
     objects = {unit.source: unit.output if unit.temporary else None for unit in units}
-    return session.command.replacing(objects) + session.lenient()
+    # When sources share one dependency file, the last of them has the last word.
+    shared = command.output is not None or command.has("-MF")
+    written = [flags.DEPENDENCY] if shared and command.sources[-1] in objects else []
+    return command.replacing(objects, *written) + session.lenient()

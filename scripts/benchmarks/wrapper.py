@@ -9,7 +9,7 @@ import llvmplug
 from benchmarks.harness import Bench, Row
 from llvmplug.toolchain.header import include_dir
 
-_PLAIN = "#include <stdio.h>\nint main(void) { return puts(\"hello\") < 0; }\n"
+_PLAIN = '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n'
 _LOOP = """\
 #include <mca.h>
 int dot(int n, const short *a, const short *b) {

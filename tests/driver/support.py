@@ -27,9 +27,9 @@ int dot(int n, const short *a, const short *b) {
   return s;
 }
 """
-PRAGMA_DOT = DOT.replace('  __builtin_mca_region_start("dot");', '#pragma mca region("dot")').replace(
-    "  __builtin_mca_region_end();", ""
-)
+PRAGMA_DOT = DOT.replace(
+    '  __builtin_mca_region_start("dot");', '#pragma mca region("dot")'
+).replace("  __builtin_mca_region_end();", "")
 MAIN = """\
 int dot(int n, const short *a, const short *b);
 short a[100], b[100];

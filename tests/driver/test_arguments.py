@@ -76,13 +76,24 @@ def test_paths_may_hold_spaces_accents_and_quotes(tmp_path, cc):
     header = 'void f(int *p) {\r\n#pragma mca region("é")\r\n  *p = 1;\r\n}\r\n'
     files = {source: text, "my dïr/é.h": header, "tmp dir/keep": ""}
     write(tmp_path, files)
-    command = [product("mca-cc"), f"--mca-cc={need(cc)}", "-Wall", "-MD", "-c", source, "-o", output]
+    command = [
+        product("mca-cc"),
+        f"--mca-cc={need(cc)}",
+        "-Wall",
+        "-MD",
+        "-c",
+        source,
+        "-o",
+        output,
+    ]
     assert run(*command, cwd=tmp_path, env=environment(TMPDIR=tmp_path / "tmp dir")).stderr == ""
     assert region_names(tmp_path / output) == ["dot", "é"]
 
 
 @both_compilers
-@pytest.mark.parametrize("words", [["dot.c", "-o", "absent/dot.o"], ["dot.c", "-o", "out"], ["out"]])
+@pytest.mark.parametrize(
+    "words", [["dot.c", "-o", "absent/dot.o"], ["dot.c", "-o", "out"], ["out"]]
+)
 def test_a_bad_path_gets_the_compilers_own_message(tmp_path, cc, words):
     plain, ours = side_by_side(tmp_path, cc, ["-c", *words], {"dot.c": DOT})
     assert (ours.status, ours.files) == (plain.status, plain.files)

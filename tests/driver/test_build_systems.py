@@ -12,7 +12,9 @@ from tests.driver.support import CLANG, CXX, DOT, GCC, MAIN, environment, mca_cc
 from tests.tools import ROOT, need, product, run
 
 RECIPES = dict(
-    re.findall(r"^## (.*?)\n.*?```sh\n(.*?)```", (ROOT / "docs/build-systems.md").read_text(), re.M | re.S)
+    re.findall(
+        r"^## (.*?)\n.*?```sh\n(.*?)```", (ROOT / "docs/build-systems.md").read_text(), re.M | re.S
+    )
 )
 MAKEFILE = """\
 CFLAGS = -O2 -Wall -Werror -MMD -MP

@@ -25,7 +25,9 @@ START, END = '  __builtin_mca_region_start("dot");\n', "  __builtin_mca_region_e
 
 
 def check(folder, *words, **variables):
-    return run(product("mca"), "check", *words, cwd=folder, env=environment(**variables), check=False)
+    return run(
+        product("mca"), "check", *words, cwd=folder, env=environment(**variables), check=False
+    )
 
 
 @pytest.mark.parametrize("cc", [GCC, CLANG, *CXX.values()])
@@ -45,7 +47,7 @@ STATEMENTS = """\
 #include <mca.h>
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"
 #define TWICE(x) do { x; x; } while (0)
-volatile int v;
+volatile int v, w;
 template <class T> void generic(T n) {
   #pragma mca region("template")
   while (n--)
@@ -63,9 +65,9 @@ void S::method() {
   }
   if (v)
 #pragma mca region("branch")
-    v = 1;
+    v = v + 1;
   else
-    v = 2;
+    w = 2;
   auto lambda = [] {
 #pragma mca region("macro")
     TWICE(v = 3);
@@ -186,8 +188,14 @@ def test_a_mistake_under_lto_stops_the_compile(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('#pragma mca region("a")\nvoid f(void) {}\n', "1:1: error: '#pragma mca region' must come"),
-        ('void f(int a) {\n a++;\n #pragma mca region("a")\n}\n', "3:2: error: '#pragma mca region'"),
+        (
+            '#pragma mca region("a")\nvoid f(void) {}\n',
+            "1:1: error: '#pragma mca region' must come",
+        ),
+        (
+            'void f(int a) {\n a++;\n #pragma mca region("a")\n}\n',
+            "3:2: error: '#pragma mca region'",
+        ),
         ("void f(int a) {\n#pragma mca regoin(a)\n a++;\n}\n", "2:1: error: expected '#pragma mca"),
     ],
 )
@@ -229,10 +237,11 @@ def test_an_unused_function_of_a_header_is_no_warning(tmp_path, cc):
 
 
 @pytest.mark.parametrize("variables", [{}, NO_LIBCLANG], ids=["libclang", "no libclang"])
-def test_an_end_that_clang_drops_as_unreachable_still_pairs(tmp_path, variables):
+@pytest.mark.parametrize("lto", ["", "-flto"])
+def test_an_end_that_clang_drops_as_unreachable_still_pairs(tmp_path, variables, lto):
     write(tmp_path, {"dot.c": DOT.replace(f"{END}  return s;\n", f"  return s;\n{END}")})
-    assert mca_cc(CLANG, tmp_path, "-O2 -c dot.c", env=variables).stderr == ""
-    assert region_names(tmp_path / "dot.o") == ["dot"]
+    assert mca_cc(CLANG, tmp_path, lto, "-O2 -shared dot.c -o dot", env=variables).stderr == ""
+    assert [(r.name, r.line, r.end_line) for r in records(tmp_path / "dot")] == [("dot", 4, 8)]
 
 
 def test_without_libclang_macros_work_and_the_pragma_says_what_to_install(tmp_path):
@@ -274,7 +283,11 @@ def project(tmp_path):
 def test_check_takes_options_from_the_nearest_database(tmp_path, project):
     project(close=1)
     done = check(tmp_path, "src/a.c")
-    assert (done.returncode, done.stdout, done.stderr) == (0, "1 region in 1 source, no mistakes\n", "")
+    assert (done.returncode, done.stdout, done.stderr) == (
+        0,
+        "1 region in 1 source, no mistakes\n",
+        "",
+    )
 
 
 @pytest.mark.parametrize("words", ["", "-p build", "build/compile_commands.json"])

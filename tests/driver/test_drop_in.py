@@ -121,7 +121,7 @@ MARKED = {
     "linking to a.out": "-MD main.c dot.c",
     "linking with a language": "-x c source.txt main.c -x none data.s -lm -o out/program",
     "split DWARF": "-g -gsplit-dwarf -c dot.c -o out/dot.o",
-    "split DWARF in a link": "-g -gsplit-dwarf main.c dot.c -o out/program",
+    "split DWARF in a link": "-g -gsplit-dwarf -frandom-seed=1 main.c dot.c -o out/program",
     "compressed debug sections": "-g -gz -c dot.c",
     "line tables alone": "-g1 -c dot.c",
     "coverage": "--coverage -frandom-seed=1 -c dot.c -o out/dot.o",

@@ -31,7 +31,9 @@ def region_bytes(path):
     with open(path, "rb") as stream:
         text = ELFFile(stream).get_section_by_name(".text")
         code, base = text.data(), text["sh_addr"]
-    return {r.name: b"".join(code[lo - base : hi - base] for lo, hi in r.spans) for r in records(path)}
+    return {
+        r.name: b"".join(code[lo - base : hi - base] for lo, hi in r.spans) for r in records(path)
+    }
 
 
 @all_routes
@@ -42,7 +44,12 @@ def test_a_fenced_program_runs_and_has_its_region(tmp_path, cc, route, debug):
     assert mca_cc(cc, tmp_path, route, "-O2", strict, debug, "dot.c main.c -o ours").stderr == ""
     run(tmp_path / "ours")
     (record,) = records(tmp_path / "ours")
-    assert (record.origin, record.name, record.function, record.line) == (Origin.FENCE, "dot", "dot", 4)
+    assert (record.origin, record.name, record.function, record.line) == (
+        Origin.FENCE,
+        "dot",
+        "dot",
+        4,
+    )
     assert 6 in {line for _, _, line in record.lines}
     assert (".debug_info" in sections(tmp_path / "ours")) == bool(debug)
 
@@ -126,7 +133,9 @@ def test_an_unpaired_fence_gets_a_caret(tmp_path, cc, route):
 
 @both_compilers
 def test_with_fences_an_unmarked_file_is_the_compilers_own(tmp_path, cc):
-    files = {"a.c": "#include <mca.h>\n/* LLVM-MCA-BEGIN */\nint f(void) { int unused; return 0; }\n"}
+    files = {
+        "a.c": "#include <mca.h>\n/* LLVM-MCA-BEGIN */\nint f(void) { int unused; return 0; }\n"
+    }
     words = ["-O2", "-Wall", "-MD", "-c", "a.c"]
     plain, ours = side_by_side(tmp_path, cc, words, files, env={"MCA_MARKERS": "fence"})
     assert ours == plain

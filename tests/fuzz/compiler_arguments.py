@@ -32,7 +32,9 @@ def fuzz(data):
     provider = atheris.FuzzedDataProvider(data.replace(b"/", b"_"))  # stay in our own folder
 
     def text():
-        return os.fsdecode(provider.ConsumeBytes(provider.ConsumeIntInRange(0, 6)).replace(b"\0", b""))
+        return os.fsdecode(
+            provider.ConsumeBytes(provider.ConsumeIntInRange(0, 6)).replace(b"\0", b"")
+        )
 
     words = []
     for _ in range(provider.ConsumeIntInRange(0, 12)):
@@ -79,7 +81,10 @@ def examine_unit(unit):
     assert [source.value for source in twin.inputs] == [unit.source.value]
     assert twin.values("-o") == ["twin.o"]
     assert not twin.having(flags.DEPENDENCY, flags.LINKER)
-    assert {argument.name for argument in twin.having(flags.SIDE_OUTPUT)} <= {"-dumpbase", "-save-temps"}
+    assert {argument.name for argument in twin.having(flags.SIDE_OUTPUT)} <= {
+        "-dumpbase",
+        "-save-temps",
+    }
     real = Command(unit.plain())
     assert [real.output_of(source) for source in real.inputs] == [unit.output]
 

@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=f"a source, or a {NAME} or its folder; compiler options may follow --",
     )
-    parser.add_argument("-p", "--database", metavar="PATH", help=f"the {NAME} to use, or its folder")
+    parser.add_argument(
+        "-p", "--database", metavar="PATH", help=f"the {NAME} to use, or its folder"
+    )
 
 
 def run(args: argparse.Namespace, timing: TimingManager) -> int:
