@@ -27,7 +27,9 @@ def _reason(link: Link, model: CpuModel, iterations: int, intel: bool) -> str:
     architecture = model.cpu.architecture
     name = register_names(architecture)[link.subject]
     sigil = "%" * (architecture == "x86_64" and not intel)
-    return f"## REGISTER dependency:  {sigil}{_SPELLINGS[architecture].get(name, name.lower())}"
+    # A tuple of registers, such as Q0_Q1, has no spelling but its name.
+    spelling = _SPELLINGS[architecture].get(name, name if "_" in name else name.lower())
+    return f"## REGISTER dependency:  {sigil}{spelling}"
 
 
 def _sequence(links: Sequence[Link], reasons: Sequence[str], texts: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from llvmplug.analysis.compat.reports import RegionReport
 from llvmplug.analysis.compat.request import View
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.simulation import Timing
-from llvmplug.views.compat.columns import row
+from llvmplug.views.compat.columns import rounded, row
 
 
 class _Column(NamedTuple):
@@ -31,7 +31,7 @@ def _resource_uses(model: CpuModel, timing: Timing) -> str:
 def _columns(model: CpuModel, views: View) -> Iterator[_Column]:
     yield _Column("#uOps", lambda _, timing: timing.micro_ops)
     yield _Column("Latency", lambda _, timing: timing.latency)
-    yield _Column("RThroughput", lambda _, timing: f"{timing.reciprocal_throughput:.2f}", indent=0)
+    yield _Column("RThroughput", lambda _, timing: rounded(timing.reciprocal_throughput, 2), indent=0)
     yield _Column("MayLoad", lambda _, timing: "*" * timing.may_load)
     yield _Column("MayStore", lambda _, timing: "*" * timing.may_store)
     yield _Column("HasSideEffects (U)", lambda _, timing: "U" * timing.has_side_effects)
