@@ -51,7 +51,7 @@ def _listed(cpu: Cpu, path: str) -> Comparison:
         codes = [bytes.fromhex(row["hex"]) for row in csv.DictReader(stream)]
     blocks = [block for block in disassemble(cpu.architecture, codes) if block]
     print(
-        f"<!-- {len(codes) - len(blocks)} of {len(codes)} blocks have no text that keeps their bytes -->"
+        f"({len(codes) - len(blocks)} of {len(codes)} blocks have no text that keeps their bytes)"
     )
     return compare(cpu, blocks)
 

@@ -31,7 +31,8 @@ class Part(IntEnum):
     MAIN = 0
     LOAD = 1
     UPDATE = 2
-    OTHER = 3
+    STORE = 3
+    OTHER = 4
 
 
 class EdgeKind(IntEnum):

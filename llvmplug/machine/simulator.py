@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import chain
 
 from llvmplug.errors import LimitError, McaError
 from llvmplug.machine import _core, limits
@@ -64,9 +64,7 @@ class _Code:
             )
         self.model, self.instructions = model, instructions
         self.code = b"".join(instruction.code for instruction in instructions)
-        offsets = accumulate((len(instruction.code) for instruction in instructions), initial=0)
-        addresses = (instruction.address % 2**64 for instruction in instructions)
-        pairs = zip(offsets, addresses, strict=False)
+        pairs = ((len(one.code), one.address % 2**64) for one in instructions)
         self.places = struct.pack(f"={2 * count}Q", *chain.from_iterable(pairs))
 
     def run(

@@ -3,8 +3,6 @@
 #include "bindings.h"
 #include "sim/batch.h"
 
-#include <string.h>
-
 static const char HANDLE_NAME[] = "llvmplug.model";
 
 static const Model *model_of(PyObject *handle) { return PyCapsule_GetPointer(handle, HANDLE_NAME); }
@@ -61,17 +59,19 @@ static PyObject *fail(Status status, const Program *program) {
   return NULL;
 }
 
-/* `places` holds an offset into `bytes` and an address for each instruction, as uint64. */
+/* `places` holds a length in `bytes` and an address for each instruction, as uint64. */
 static Placed *place(const Model *model, Table bytes, Table places, size_t count) {
   Placed *code = malloc(count * sizeof *code);
   if (!code)
     return (Placed *)PyErr_NoMemory();
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0, offset = 0; i < count; i++) {
     uint64_t pair[2];
     memcpy(pair, places.bytes + i * sizeof pair, sizeof pair);
+    size_t start = offset;
+    offset += pair[0];
     code[i].address = pair[1];
-    if (pair[0] >= bytes.size || !decode_instruction(model->decoder, bytes.bytes + pair[0],
-                                                     bytes.size - pair[0], &code[i].instruction)) {
+    if (pair[0] > bytes.size - start ||
+        !decode_instruction(model->decoder, bytes.bytes + start, pair[0], &code[i].instruction)) {
       free(code);
       return (Placed *)PyErr_Format(PyExc_ValueError, "instruction %zu does not decode", i);
     }

@@ -7,9 +7,6 @@
 
 #include "pipeline.h"
 
-/* Marks the choices of a load, whose ports simply alternate. */
-#define ALTERNATE_PORTS ((uint32_t)1 << 31)
-
 INLINE unsigned choose_port(Binding *binding, uint32_t choices, unsigned slot) {
   enum { FAR_BEHIND = 3 };
   if (choices & ALTERNATE_PORTS) {

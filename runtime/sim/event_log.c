@@ -90,8 +90,9 @@ void log_dispatch(Pipeline *pipeline, const Entry *entry) {
   emit(pipeline, DISPATCHED, position_of(entry),
        in_order(pipeline) ? micro_ops : smaller(micro_ops, pipeline->program->width), 0);
   log_registers(pipeline, entry, REGISTERS_TAKEN);
-  if (detail->move & MOVE_CANDIDATE)
-    emit(pipeline, MOVE, position_of(entry), detail->move_file, detail->move & ~MOVE_CANDIDATE);
+  for (int moves = detail->move & MOVE_SWAP ? 2 : detail->move != 0; moves; moves--)
+    emit(pipeline, MOVE, position_of(entry), detail->move_file,
+         detail->move & (MOVE_ELIMINATED | MOVE_OF_ZERO));
   log_buffers(pipeline, entry, BUFFER_TAKEN);
   pipeline->observer->dispatched_micro_ops += is_eliminated(pipeline, entry) ? 0 : micro_ops;
   announce(pipeline, entry);
@@ -127,7 +128,7 @@ static void log_critical_register(Pipeline *pipeline, const Entry *entry) {
     if (!last || (i + 1 < entry->step->edge_count && edges[i + 1].kind == EDGE_REGISTER &&
                   edges[i + 1].operand == edges[i].operand))
       continue;
-    if (last_cost > dearest_cost || (last_cost == dearest_cost && last->operand == UINT8_MAX)) {
+    if (!dearest || last->operand != UINT8_MAX || dearest->operand == UINT8_MAX) {
       dearest = last;
       dearest_cost = last_cost;
     }

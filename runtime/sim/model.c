@@ -1,6 +1,8 @@
 /* Opens a model's tables and resolves variant classes. */
 #include "model.h"
 
+#include "tuned/tuning.h"
+
 #define OPEN(table, field, count)                                                                  \
   (model->field = table_array(table, #field, sizeof *model->field, count))
 
@@ -14,11 +16,8 @@ bool model_open(Model *model, const Decoder *decoder, Table architecture, Table 
         OPEN(cpu, uses, NULL) && OPEN(cpu, roots, &root_count) && OPEN(cpu, variants, NULL) &&
         root_count == model->opcode_count))
     return false;
-  model->tuning = table_array(cpu, "tuning", 1, NULL);
-  if (model->tuning) {
-    model->recipes = table_array(cpu, "recipes", 1, NULL);
-    return model->recipes && OPEN(cpu, recipe_usages, NULL);
-  }
+  if (OPEN(cpu, tuning, NULL))
+    return OPEN(cpu, recipes, NULL) && OPEN(cpu, micro_ops, NULL);
   return OPEN(cpu, classes, NULL) && OPEN(cpu, results, NULL) && OPEN(cpu, advances, NULL) &&
          OPEN(cpu, renaming, NULL);
 }

@@ -124,6 +124,7 @@ typedef struct {
 
 typedef struct Tuning Tuning;
 typedef struct Recipe Recipe;
+typedef struct MicroOp MicroOp;
 
 typedef struct {
   const Decoder *decoder;
@@ -148,7 +149,7 @@ typedef struct {
   /* Ours; null in an LLVM model. */
   const Tuning *tuning;
   const Recipe *recipes;
-  const uint16_t *recipe_usages;
+  const MicroOp *micro_ops;
 } Model;
 
 /* False if a table is damaged. */

@@ -101,6 +101,9 @@ enum {
 /* The front end earns this much credit a cycle. It divides by the usual periods of decoding. */
 enum { CYCLE_CREDIT = 1680 };
 
+/* Marks the choices of a load, whose ports simply alternate. */
+#define ALTERNATE_PORTS ((uint32_t)1 << 31)
+
 /* A follower shares the dispatch slot of the step before it. */
 enum { FOLLOWER = INT16_MIN };
 
@@ -116,8 +119,8 @@ typedef struct {
   uint8_t flags; /* STEP_* */
 } Step;
 
-typedef enum { PART_MAIN, PART_LOAD, PART_UPDATE, PART_OTHER } Part;
-enum { MOVE_CANDIDATE = 4, MOVE_ELIMINATED = 1, MOVE_OF_ZERO = 2 };
+typedef enum { PART_MAIN, PART_LOAD, PART_UPDATE, PART_STORE, PART_OTHER } Part;
+enum { MOVE_CANDIDATE = 4, MOVE_ELIMINATED = 1, MOVE_OF_ZERO = 2, MOVE_SWAP = 8 };
 
 /* What only reports and the in-order pipeline need of a step. */
 typedef struct {

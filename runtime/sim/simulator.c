@@ -97,6 +97,8 @@ Status simulator_run(Simulator *simulator, const Settings *settings, Observer *o
 
 Status simulator_compile(Simulator *simulator, const Model *model, Code code,
                          const Settings *settings) {
+  if (model->tuning)
+    return tuned_build(&simulator->tuned, &simulator->program, model, code, settings);
   return llvm_build(&simulator->llvm, &simulator->program, model, code, settings);
 }
 
@@ -104,6 +106,7 @@ void simulator_free(Simulator *simulator) {
   Pipeline *pipeline = &simulator->pipeline;
   program_free(&simulator->program);
   llvm_builder_free(&simulator->llvm);
+  tuned_builder_free(&simulator->tuned);
   free(pipeline->ring.items);
   free(pipeline->queues.items);
   free(pipeline->active.items);

@@ -4,11 +4,13 @@
 #define MCA_SIMULATOR_H
 
 #include "observer.h"
+#include "tuned/rules.h"
 #include "llvm/rules.h"
 
 typedef struct {
   Program program;
   LlvmBuilder llvm;
+  TunedBuilder tuned;
   Pipeline pipeline;
 } Simulator;
 

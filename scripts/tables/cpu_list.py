@@ -3,18 +3,24 @@
 from tables.common import TRIPLES, write_table
 from tables.cpu_names import ALIASES, OWNERS
 from tables.llvm_facts import llvm_facts
+from tables.tuning_files import tuned_cpus
 
 
 def generate() -> None:
     """A line of cpus.bin is: name, architecture, model, lender, tuning, its lender, checked."""
-    lines, features = [], []
+    lines, features, tuned = [], [], {}
+    for file, tuning in tuned_cpus().items():
+        for name in tuning["cpus"]:
+            tuned[name] = [file, "", "yes" if name in tuning.get("checked", ()) else ""]
+        tuned |= {name: [file, file, ""] for name in tuning.get("borrowers", ())}
     for architecture in TRIPLES:
         same_core = {name for names in OWNERS[architecture] for name in names.split()}
         cpus = {cpu["name"]: cpu for cpu in llvm_facts(architecture).cpus}
         cpus |= {alias: cpus[name] for alias, name in ALIASES[architecture].items()}
         for name, cpu in sorted(cpus.items()):
             lender = "" if cpu["name"] in same_core else cpu["model"]
-            lines.append(",".join([name, architecture, cpu["model"], lender, "", "", ""]))
+            ours = tuned.get(cpu["name"], ["", "", ""])
+            lines.append(",".join([name, architecture, cpu["model"], lender, *ours]))
             features.append(" ".join(cpu["features"]))
     arrays = {"cpus": "\n".join(lines).encode(), "features": "\n".join(features).encode()}
     write_table(arrays, "cpus.bin")

@@ -3,21 +3,25 @@
 import argparse
 from importlib import import_module
 
-from tables import cpu_list, models
+from tables import cpu_list, models, tuned
 from tables.common import TRIPLES
+from tables.tuning_files import tuned_cpus
 
 DECODERS = {"x86_64": "tables.decoder_x86", "aarch64": "tables.decoder_aarch64"}
-PARTS = ("decoders", "models")
+PARTS = ("decoders", "models", "tuned")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS, help="write just these tables")
+    parser.add_argument("--only", choices=[*PARTS, *tuned_cpus()], help="write just these tables")
     only = parser.parse_args().only
     for architecture in TRIPLES:
         if only in (None, "decoders"):
             import_module(DECODERS[architecture]).generate()
         if only in (None, "models"):
             models.generate(architecture)
+    for name in tuned_cpus():
+        if only in (None, "tuned", name):
+            tuned.generate(name)
     if only != "decoders":
         cpu_list.generate()

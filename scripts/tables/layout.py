@@ -134,20 +134,29 @@ def pack_core(model: Json) -> dict[str, bytes]:
     return {"core": words(core), "description": text(description)}
 
 
-def pack_variants(
-    model: Json, leaf: Callable[[int, int, int, int], Sequence[int]]
-) -> dict[str, bytes]:
-    """Each opcode's tree. `leaf(opcode, idiom, independent, class)` gives the last three anew."""
-    nodes: Pool[tuple[int, ...]] = Pool()
+class VariantTrees:
+    """The trees that find each opcode's timing from its operands. Equal subtrees are shared."""
 
-    def copy(opcode: int, index: int) -> int:
-        test, operand, value, if_so, if_not = model["nodes"][index]
-        if test == LEAF:
-            return nodes.add((LEAF, *leaf(opcode, operand, value, if_so), 0))
-        branches = copy(opcode, if_so), copy(opcode, if_not)
-        if branches[0] == branches[1]:
-            return branches[0]
-        return nodes.add((test, operand, value & 0xFFFF, *branches))
+    def __init__(self) -> None:
+        self._nodes: Pool[tuple[int, ...]] = Pool()
 
-    roots = [copy(opcode, root) for opcode, root in enumerate(model["roots"])]
-    return {"roots": words(roots), "variants": rows("BBHHH", nodes.index)}
+    def leaf(self, idiom: int, independent: int, timing: int) -> int:
+        return self._nodes.add((LEAF, idiom, independent, timing, 0))
+
+    def branch(self, test: tuple[int, int, int], if_so: int, if_not: int) -> int:
+        kind, operand, value = test
+        if if_so == if_not:
+            return if_so
+        return self._nodes.add((kind, operand, value & 0xFFFF, if_so, if_not))
+
+    def pack(self, model: Json, subtree: Callable[[int, int, int, int], int]) -> dict[str, bytes]:
+        """LLVM's trees, with `subtree(opcode, idiom, independent, class)` for each leaf."""
+
+        def copy(opcode: int, index: int) -> int:
+            kind, operand, value, if_so, if_not = model["nodes"][index]
+            if kind == LEAF:
+                return subtree(opcode, operand, value, if_so)
+            return self.branch((kind, operand, value), copy(opcode, if_so), copy(opcode, if_not))
+
+        roots = [copy(opcode, root) for opcode, root in enumerate(model["roots"])]
+        return {"roots": words(roots), "variants": rows("BBHHH", self._nodes.index)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from llvmplug.files import write_atomically
 from tables.common import TRIPLES, build_probe
 from tables.cpu_names import OWNERS
 
@@ -25,9 +26,13 @@ class Facts:
 
 @cache
 def llvm_facts(architecture: str) -> Facts:
-    """Run the probe."""
-    command = [str(build_probe("models")), TRIPLES[architecture]]
-    answer = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    """Run the probe, unless this build of it has already answered."""
+    probe = build_probe("models")
+    saved = probe.with_suffix(f".{architecture}.json")
+    if not saved.exists():
+        done = subprocess.run([probe, TRIPLES[architecture]], capture_output=True, check=True)
+        write_atomically(saved, done.stdout)
+    answer = json.loads(saved.read_bytes())
     number_of = {cpu["name"]: cpu["model"] for cpu in answer["cpus"]}
     owners = [names.split()[0] for names in OWNERS[architecture]]
     owner_of = {number_of[owner]: owner for owner in owners}

@@ -7,10 +7,10 @@ from tables.layout import (
     Pool,
     Runs,
     Usage,
+    VariantTrees,
     flags,
     pack_core,
     pack_ports,
-    pack_variants,
     rows,
     text,
     words,
@@ -118,16 +118,18 @@ def _model_table(facts: Facts, model: Json) -> dict[str, bytes]:
             flags(entry["begins_group"], entry["ends_group"], entry["retires_out_of_order"]),
         )
         shown = entry["latency"] + entry["forwarding"]
-        details = [shown, shown - entry["bypass"], entry["throughput"], entry["listed"]]
+        details = [shown, (shown - entry["bypass"]) % 2**32, entry["throughput"], entry["listed"]]
         numbers[int(key)] = classes.add((row, text(details)))
 
-    def leaf(_opcode: int, idiom: int, independent: int, number: int) -> tuple[int, int, int]:
-        return idiom, independent, numbers.get(number, 0)
+    trees = VariantTrees()
+
+    def leaf(_opcode: int, idiom: int, independent: int, number: int) -> int:
+        return trees.leaf(idiom, independent, numbers.get(number, 0))
 
     return {
         **pack_core(model),
         **pack_ports(model["resources"], usages.index),
-        **pack_variants(model, leaf),
+        **trees.pack(model, leaf),
         "classes": rows("QHHHHHBBI", (row for row, _ in classes.index)),
         "class_details": b"\n".join(details for _, details in classes.index),
         "results": rows("hH", results.items),

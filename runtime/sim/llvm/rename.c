@@ -150,7 +150,7 @@ bool eliminate_move(LlvmBuilder *builder, Program *program, const Operation *ope
     return false;
   StepDetail *detail = newest_detail(program);
   unsigned file = detail->move_file = model->renaming[writes[0].reg].file;
-  detail->move = count == 1 ? MOVE_CANDIDATE : 0;
+  detail->move = count == 1 ? MOVE_CANDIDATE : MOVE_CANDIDATE | MOVE_SWAP;
   for (unsigned i = 0; i < count; i++)
     if (!can_eliminate(builder, model, &reads[i], &writes[count - 1 - i], file))
       return false;

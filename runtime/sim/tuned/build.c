@@ -1,0 +1,307 @@
+/* Lays out the steps of the planned instructions and ties them together. A read waits for the last
+ * write of its register, in this iteration or the one before; an eliminated move is a step that
+ * takes no port and no time. So one iteration describes them all. */
+#include "rules.h"
+
+enum { NO_WRITER = INT32_MIN, NO_STEP = -1, LONGEST_SLACK = 16, NEAR_OFFSET = 2048 };
+
+/* Where an instruction's steps lie in the iteration. */
+typedef struct {
+  int32_t load, main, store_data, update;
+  int32_t result; /* the step that gives its registers their values */
+} Layout;
+
+static Layout layout_of(const Model *model, const Plan *plan) {
+  Layout layout = {NO_STEP, NO_STEP, NO_STEP, NO_STEP, NO_STEP};
+  int32_t *by_role[] = {[ROLE_LOAD] = &layout.load,
+                        [ROLE_MAIN] = &layout.main,
+                        [ROLE_STORE_DATA] = &layout.store_data,
+                        [ROLE_UPDATE] = &layout.update};
+  for (unsigned i = 0; i < plan->recipe->micro_op_count; i++) {
+    int32_t *place = by_role[micro_ops_of(model, plan->recipe)[i].role];
+    if (place)
+      *place = (int32_t)(plan->first_step + i);
+  }
+  layout.result = layout.main >= 0   ? layout.main
+                  : layout.load >= 0 ? layout.load
+                                     : layout.store_data;
+  if (layout.update < 0)
+    layout.update = layout.result;
+  return layout;
+}
+
+static void record_writes(TunedBuilder *builder, const Operands *operands, Layout layout,
+                          int32_t shift) {
+  for (unsigned i = 0; i < operands->updates.count; i++)
+    builder->writers.items[operands->updates.items[i]] = layout.update + shift;
+  for (unsigned i = 0; i < operands->results.count; i++)
+    builder->writers.items[operands->results.items[i]] = layout.result + shift;
+}
+
+static bool record_previous_iteration(TunedBuilder *builder, const Model *model) {
+  if (!RESIZE(builder->writers, model->register_count + 2))
+    return false;
+  for (size_t reg = 0; reg < builder->writers.count; reg++)
+    builder->writers.items[reg] = NO_WRITER;
+  int32_t shift = -(int32_t)builder->step_count;
+  for (size_t i = 0; i < builder->plans.count; i++) {
+    const Plan *plan = &builder->plans.items[i];
+    if (plan->syncs_stack)
+      builder->writers.items[model->tuning->stack_pointer] = (int32_t)plan->first_step - 1 + shift;
+    record_writes(builder, &builder->operands.items[i], layout_of(model, plan), shift);
+  }
+  return true;
+}
+
+static void wait_for_step(Program *program, int64_t producer, Edge edge) {
+  program_add_edge(program, (size_t)((int64_t)program->steps.count - 1 - producer), edge);
+}
+
+static void wait_for_registers(TunedBuilder *builder, Program *program, const RegisterSet *set) {
+  const Model *model = program->model;
+  int32_t previous = NO_WRITER;
+  for (unsigned i = 0; i < set->count; i++) {
+    unsigned reg = set->items[i];
+    int32_t writer = builder->writers.items[reg];
+    if (writer == NO_WRITER || writer == previous)
+      continue;
+    previous = writer;
+    wait_for_step(
+        program, writer,
+        (Edge){.kind = EDGE_REGISTER,
+               .reg = reg < model->register_count ? (uint16_t)reg : model->tuning->flags_register});
+  }
+}
+
+static void wait_within(Program *program, int32_t producer) {
+  if (producer >= 0)
+    wait_for_step(program, producer, (Edge){.kind = EDGE_INTERNAL});
+}
+
+static Step *add_micro_op(Program *program, size_t index, const MicroOp *op, unsigned slots,
+                          Part part) {
+  /* A step that is bound to a port uses that port's queue, not that of its group. */
+  unsigned usage = op->usage;
+  FOR_BITS(port, op->port_choices & ~ALTERNATE_PORTS)
+    if (op->port_choices & (op->port_choices - 1))
+      program->port_queues[port] = program_queue(program, usage = usage_of_port((unsigned)port));
+  Step *step = program_add_step(program, index, usage, op->latency);
+  StepDetail *detail = &program->details.items[program->details.count - 1];
+  detail->usage = op->usage;
+  detail->part = (uint8_t)part;
+  step->port_choices = op->port_choices;
+  step->slots_taken = (int16_t)slots;
+  step->slots_needed = slots ? (int16_t)smaller(slots, program->width) : FOLLOWER;
+  step->retire_slots = (uint8_t)smaller(slots, program->retire_width);
+  program_demand(program, POOL_REORDER_BUFFER, (int)slots, (int)slots);
+  if (op->scheduler)
+    program_demand(program, POOL_BUFFER + op->scheduler - 1u, 1, 1);
+  return step;
+}
+
+static MicroOp with_ports_of(MicroOp op, const MicroOp *other) {
+  op.port_choices = other->port_choices;
+  op.usage = other->usage;
+  op.scheduler = other->scheduler;
+  return op;
+}
+
+/* A fused pair is one micro-op: the first's, on the ports of the branch if it ends in one. */
+static MicroOp adjust_main(const Model *model, const Plan *plan, const Plan *end, MicroOp op) {
+  if (plan->fused)
+    return (MicroOp){.role = ROLE_MAIN};
+  const Plan *last = plan + 1 < end && plan[1].fused ? plan + 1 : plan;
+  if (!(last->recipe->traits & TRAIT_BRANCH))
+    return op;
+  if (last->taken)
+    return with_ports_of(op, &model->tuning->taken_branch);
+  return last == plan ? op : with_ports_of(op, micro_ops_of(model, last->recipe));
+}
+
+/* A forwarded load gives its result a fixed time after the store's data, whatever a load takes. */
+static void wait_for_store(TunedBuilder *builder, Program *program, const Forwarding *forwarding,
+                           Step *load) {
+  const Plan *store = &builder->plans.items[forwarding->store - 1];
+  int32_t data = layout_of(program->model, store).store_data;
+  if (data < 0)
+    return;
+  int32_t store_latency =
+      micro_ops_of(program->model, store->recipe)[(uint32_t)data - store->first_step].latency;
+  load->latency = (int32_t)smaller(load->latency, forwarding->latency);
+  wait_for_step(
+      program, data - (int64_t)forwarding->iterations_back * (int64_t)builder->step_count,
+      (Edge){.delay = forwarding->latency - load->latency - store_latency, .kind = EDGE_MEMORY});
+}
+
+static void add_load(TunedBuilder *builder, Program *program, const Plan *plan, Step *step,
+                     const Settings *settings) {
+  program_demand(program, POOL_LOAD_QUEUE, 1, 1);
+  if (plan->forwarding.store && !(settings->lifted & LIFT_MEMORY))
+    wait_for_store(builder, program, &plan->forwarding, step);
+  else if (settings->load_latency)
+    step->latency = (int32_t)larger(1, step->latency + settings->load_latency -
+                                           program->model->core->load_latency);
+}
+
+static Part part_of(Layout layout, int32_t at, Role role) {
+  if (at == layout.result)
+    return PART_MAIN;
+  return role == ROLE_LOAD         ? PART_LOAD
+         : role == ROLE_STORE_DATA ? PART_STORE
+         : role == ROLE_UPDATE     ? PART_UPDATE
+                                   : PART_OTHER;
+}
+
+static void add_recipe(TunedBuilder *builder, Program *program, size_t index, Layout layout,
+                       const Settings *settings) {
+  const Plan *plan = &builder->plans.items[index],
+             *end = builder->plans.items + builder->plans.count;
+  const Operands *operands = &builder->operands.items[index];
+  for (unsigned i = 0; i < plan->recipe->micro_op_count; i++) {
+    MicroOp op = micro_ops_of(program->model, plan->recipe)[i];
+    int32_t at = (int32_t)(plan->first_step + i);
+    if (op.role == ROLE_MAIN)
+      op = adjust_main(program->model, plan, end, op);
+    Step *step =
+        add_micro_op(program, index, &op, plan->fused ? 0 : op.slots, part_of(layout, at, op.role));
+    bool computes = op.role == ROLE_MAIN || op.role == ROLE_EXTRA;
+    bool addresses =
+        op.role == ROLE_LOAD || op.role == ROLE_STORE_ADDRESS || op.role == ROLE_UPDATE;
+    /* `lea` has an address but no access. */
+    if (addresses || (computes && layout.load < 0 && layout.store_data < 0 &&
+                      !(plan->recipe->traits & TRAIT_STACK)))
+      wait_for_registers(builder, program, &operands->address);
+    if (computes || at == layout.result)
+      wait_for_registers(builder, program, &operands->data);
+    if (computes)
+      wait_within(program, layout.load);
+    if (op.role == ROLE_LOAD)
+      add_load(builder, program, plan, step, settings);
+    if (op.role == ROLE_STORE_DATA) {
+      program_demand(program, POOL_STORE_QUEUE, 1, 1);
+      wait_within(program, at == layout.result ? NO_STEP : layout.result);
+    }
+  }
+}
+
+static Note note_of(const Program *program, const Plan *plan, Layout layout, bool fused_with_next) {
+  const Step *steps = program->steps.items;
+  unsigned traits = plan->recipe->traits;
+  int flags = program->model->opcodes[plan->placed->instruction.opcode].flags &
+              (OPCODE_SIDE_EFFECTS | OPCODE_CALL | OPCODE_RETURN);
+  flags |=
+      (layout.load >= 0 ? OPCODE_LOADS : 0) | (layout.store_data >= 0 ? OPCODE_STORES : 0) |
+      (traits & TRAIT_ELIMINATED ? traits & TRAIT_INDEPENDENT ? NOTE_ZERO_IDIOM : NOTE_ELIMINATED
+                                 : 0) |
+      (traits & TRAIT_GUESSED ? NOTE_GUESSED : 0) | (fused_with_next ? NOTE_FUSED_WITH_NEXT : 0) |
+      (plan->forwarding.fails ? NOTE_FAILED_FORWARDING : 0) |
+      (plan->forwarding.uncertain ? NOTE_ASSUMED_NO_ALIAS : 0);
+  int32_t load_latency =
+      layout.load >= 0 && layout.load != layout.result ? steps[layout.load].latency : 0;
+  return (Note){0, flags, plan->slots + plan->syncs_stack,
+                steps[layout.result].latency + load_latency};
+}
+
+static bool add_instruction(TunedBuilder *builder, Program *program, size_t index,
+                            const Settings *settings) {
+  const Tuning *tuning = program->model->tuning;
+  const Plan *plan = &builder->plans.items[index];
+  const Operands *operands = &builder->operands.items[index];
+  size_t steps = plan->recipe->micro_op_count + 2u;
+  if (!program_reserve(program, steps,
+                       steps * (operands->address.count + operands->data.count + 2)))
+    return false;
+  if (plan->syncs_stack) {
+    add_micro_op(program, index, &tuning->stack_sync, 1, PART_UPDATE);
+    wait_for_registers(builder, program, &(RegisterSet){{tuning->stack_pointer}, 1});
+    builder->writers.items[tuning->stack_pointer] = (int32_t)plan->first_step - 1;
+  }
+  Layout layout = layout_of(program->model, plan);
+  add_recipe(builder, program, index, layout, settings);
+  if (plan->forwarding.fails)
+    add_micro_op(program, index,
+                 settings->lifted & LIFT_MEMORY ? &(MicroOp){0} : &tuning->failed_forwarding, 0,
+                 PART_OTHER);
+  record_writes(builder, operands, layout, 0);
+  program->notes.items[index] =
+      note_of(program, plan, layout, index + 1 < builder->plans.count && plan[1].fused);
+  return true;
+}
+
+static bool loads_pointer(const TunedBuilder *builder, const Program *program, size_t at) {
+  const Plan *plan = &builder->plans.items[program->details.items[at].instruction];
+  const Access *access = &plan->effects.accesses[0];
+  return at == plan->first_step && plan->recipe->traits & TRAIT_COPIES &&
+         plan->effects.access_count && access->loads && !plan->forwarding.store;
+}
+
+/* Some cores start a load early when its base comes straight from another and its offset is small.
+ */
+static void shorten_pointer_chases(const TunedBuilder *builder, Program *program) {
+  size_t count = program->steps.count;
+  for (size_t at = 0; at < count; at++) {
+    const Plan *plan = &builder->plans.items[program->details.items[at].instruction];
+    const Linear *address = &plan->effects.accesses[0].address;
+    Edge *edge = &program->edges.items[program->steps.items[at].first_edge];
+    if (loads_pointer(builder, program, at) && !address->index && address->offset >= 0 &&
+        address->offset < NEAR_OFFSET && program->steps.items[at].edge_count &&
+        edge->reg == address->base &&
+        loads_pointer(builder, program, (at + count - edge->distance) % count))
+      edge->delay -= program->model->tuning->pointer_chase_gain;
+  }
+}
+
+/* Spreads the front end's time over the slots. The queue before rename lets it run a little ahead.
+ */
+static void charge_front_end(const TunedBuilder *builder, Program *program,
+                             const Settings *settings) {
+  const Model *model = program->model;
+  int64_t slots = 0, counted = 0, charged = 0;
+  for (size_t at = 0; at < program->steps.count; at++)
+    slots += program->steps.items[at].slots_taken;
+  double cycles =
+      front_end_cycles(model, builder->plans.items, builder->plans.count, settings->loop);
+  int64_t cost = (int64_t)(cycles * CYCLE_CREDIT + 0.5);
+  program->credit_limit = 1;
+  if (settings->lifted & LIFT_FRONT_END || !slots || cost * program->width <= slots * CYCLE_CREDIT)
+    return;
+  for (size_t at = 0; at < program->steps.count; at++) {
+    Step *step = &program->steps.items[at];
+    counted += step->slots_taken;
+    charged += step->fetch_cost = (int32_t)(cost * counted / slots - charged);
+  }
+  program->credit_limit = (int)smaller(
+      LONGEST_SLACK * CYCLE_CREDIT, CYCLE_CREDIT + cost * model->tuning->front_end.queue / slots);
+}
+
+Status tuned_build(TunedBuilder *builder, Program *program, const Model *model, Code code,
+                   const Settings *settings) {
+  enum { STEPS_PER_SLOT = 2 };
+  if (!program_begin(program, model, settings, code.count, STEPS_PER_SLOT))
+    return OUT_OF_MEMORY;
+  for (unsigned i = 0; i < MAX_SCHEDULERS && !(settings->lifted & LIFT_WINDOW); i++)
+    program_limit(program, POOL_BUFFER + i, model->tuning->scheduler_sizes[i]);
+  Status status = make_plans(builder, program, code, settings->loop);
+  if (status != DONE)
+    return status;
+  if (!record_previous_iteration(builder, model))
+    return OUT_OF_MEMORY;
+  for (size_t i = 0; i < code.count; i++)
+    if (!add_instruction(builder, program, i, settings))
+      return OUT_OF_MEMORY;
+  program->steps_per_iteration = program->steps.count;
+  if (model->tuning->pointer_chase_gain)
+    shorten_pointer_chases(builder, program);
+  charge_front_end(builder, program, settings);
+  return program_finish(program, settings, 0) ? DONE : OUT_OF_MEMORY;
+}
+
+void tuned_builder_free(TunedBuilder *builder) {
+  free(builder->plans.items);
+  free(builder->operands.items);
+  free(builder->writers.items);
+  free(builder->values.items);
+  free(builder->memory.items);
+  free(builder->loads.items);
+  free(builder->stores.items);
+}

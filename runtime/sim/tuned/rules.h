@@ -1,0 +1,78 @@
+/* Compiles code into a program by our rules: a step for each micro-op. It first makes a plan for
+ * each instruction, which the files of this folder fill in turn, and then lays out the steps. */
+#ifndef MCA_TUNED_RULES_H
+#define MCA_TUNED_RULES_H
+
+#include "sim/program.h"
+#include "tuning.h"
+
+/* The store that a load reads. */
+typedef struct {
+  uint32_t store; /* one more than its instruction; 0 for none */
+  uint32_t iterations_back;
+  uint16_t latency;
+  bool fails;
+  bool uncertain; /* some store might write the same bytes */
+} Forwarding;
+
+typedef struct {
+  const Recipe *recipe;
+  const Placed *placed;
+  Effects effects;
+  Forwarding forwarding;
+  uint32_t first_step; /* that of its recipe, after any that brings the stack pointer up to date */
+  uint16_t slots;
+  bool syncs_stack;
+  bool fused; /* with the instruction before it */
+  bool taken;
+} Plan;
+
+typedef struct {
+  uint16_t items[3 * MAX_OPERANDS + 2];
+  unsigned count;
+} RegisterSet;
+
+/* An instruction's registers by their homes. The two after the last real one are x86's flags. */
+typedef struct {
+  RegisterSet address, data, results, updates;
+} Operands;
+
+/* An access in three successive iterations. */
+typedef struct {
+  uint64_t addresses[3];
+  uint32_t instruction;
+  uint16_t size;
+  bool opaque;
+} Trace;
+
+typedef struct {
+  uint64_t address, value;
+} Cell;
+
+typedef struct {
+  Vector(Plan) plans;
+  Vector(Operands) operands;
+  Vector(int32_t)
+      writers; /* by register: its last writer's step, negative in the iteration before */
+  Vector(uint64_t) values;
+  Vector(Cell) memory;
+  Vector(Trace) loads, stores;
+  size_t step_count;
+} TunedBuilder;
+
+Status tuned_build(TunedBuilder *builder, Program *program, const Model *model, Code code,
+                   const Settings *settings);
+void tuned_builder_free(TunedBuilder *builder);
+
+Status make_plans(TunedBuilder *builder, Program *program, Code code, bool loop);
+void find_operands(const Model *model, const Plan *plan, Operands *operands);
+bool find_forwarding(TunedBuilder *builder, const Model *model, bool loop);
+
+/* The cycles an iteration that the front end alone would need. */
+double front_end_cycles(const Model *model, const Plan *plans, size_t count, bool loop);
+
+INLINE const MicroOp *micro_ops_of(const Model *model, const Recipe *recipe) {
+  return &model->micro_ops[recipe->first_micro_op];
+}
+
+#endif

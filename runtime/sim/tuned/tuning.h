@@ -1,0 +1,80 @@
+/* A tuned CPU's data, as scripts/tables/tuned.py compiles it from llvmplug/machine/data/tuning.
+ * docs/models.md says what each setting means. */
+#ifndef MCA_TUNING_H
+#define MCA_TUNING_H
+
+#include "sim/model.h"
+
+typedef enum {
+  ROLE_LOAD,
+  ROLE_MAIN,  /* gives the results */
+  ROLE_EXTRA, /* takes a port beside the main one */
+  ROLE_STORE_ADDRESS,
+  ROLE_STORE_DATA,
+  ROLE_UPDATE, /* writes the address back to its base register */
+} Role;
+
+struct MicroOp {
+  uint32_t port_choices; /* as in Step */
+  uint16_t usage, latency;
+  uint8_t role;      /* Role */
+  uint8_t slots;     /* at rename; 0 if it is fused with the one before */
+  uint8_t scheduler; /* one more than its index; 0 for none */
+  uint8_t unused;
+};
+
+enum {
+  TRAIT_INDEPENDENT = 1,      /* its explicit register operands do not matter */
+  TRAIT_FALSE_DEPENDENCY = 2, /* it waits for its destination */
+  TRAIT_STACK = 4,            /* the stack engine moves the stack pointer for it */
+  TRAIT_COMPLEX = 8,          /* only the first decoder takes it */
+  TRAIT_VECTOR = 16,          /* its memory data belongs to a vector register */
+  TRAIT_KEEPS_REGISTERS = 32, /* its implicit writes change nothing that code reads */
+  TRAIT_COPIES = 64,          /* it moves a value between memory and a general register */
+  TRAIT_STEPS_MEMORY = 128,   /* it adds `memory_step` times its immediate to memory */
+  TRAIT_PREFIX = 256,         /* to the hardware, part of the next instruction */
+  TRAIT_ELIMINATED = 512,
+  TRAIT_GUESSED = 1024,
+  TRAIT_BRANCH = 2048,
+};
+
+/* x86 renames the carry flag apart from the others. */
+enum { FLAG_CARRY = 1, FLAG_OTHERS = 2 };
+
+struct Recipe {
+  uint16_t first_micro_op;
+  uint16_t address_operands; /* a bit for each; a result among them is a written-back base */
+  uint16_t traits;           /* TRAIT_* */
+  uint16_t fuses_as_first, fuses_as_second; /* a bit for each kind of pair */
+  uint8_t micro_op_count;
+  uint8_t decoded; /* micro-ops as the front end counts them */
+  uint8_t flags_read, flags_written;
+  int8_t memory_step;
+  uint8_t unused;
+};
+
+enum { MAX_SCHEDULERS = 12 };
+
+typedef struct {
+  uint16_t fetch_bytes, predecode_width, length_change_penalty;
+  uint16_t decoders, decoded_width, complex_limit, last_decoder_fuses;
+  uint16_t microcode_width, microcode_penalty, queue;
+  uint16_t cache_size, cache_width, cache_line, cache_window, cache_window_limit, jump_erratum;
+  uint16_t loop_buffer, loop_buffer_unrolls;
+  uint16_t taken_branches, taken_cycles, call_cycles;
+} FrontEnd;
+
+struct Tuning {
+  MicroOp taken_branch, stack_sync, failed_forwarding;
+  FrontEnd front_end;
+  /* Cycles from a store's data to the result of a load of it. */
+  uint16_t forwarding, vector_forwarding, renamed_forwarding, renames_memory, unforwarded;
+  uint16_t pointer_chase_gain, merges_partial, syncs_stack;
+  uint16_t stack_pointer, flags_register;
+  uint16_t scheduler_sizes[MAX_SCHEDULERS];
+};
+
+/* Usages 1 onwards are each port alone, for one cycle. */
+static inline unsigned usage_of_port(unsigned port) { return port + 1; }
+
+#endif

@@ -1,0 +1,250 @@
+"""Turns an opcode's LLVM class and the tuning rules that match it into a recipe of micro-ops."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tables.forms import Ask, Form
+from tables.layout import Pool, bit_of, flags
+from tables.llvm_facts import Json
+from tables.port_sets import Hold, Needs, PortSets
+
+LOAD, MAIN, EXTRA, STORE_ADDRESS, STORE_DATA, UPDATE = range(6)
+FLAGS = {"none": 0, "carry": 1, "others": 2, "all": 3}
+PLACEHOLDER_LATENCY = 100
+LONGEST_SPLIT = 8  # a longer use of one port stays a single micro-op that holds it
+SETTINGS = {
+    *("ports", "extra_ports", "latency", "slots", "decoded", "guessed", "eliminated"),
+    *("loads", "load_ports", "load_latency", "stores", "address_ports", "data_ports"),
+    *("update_ports", "micro_fusion", "unlaminated", "complex", "prefix", "stack"),
+    *("independent", "false_dependency", "reads_flags", "writes_flags", "keeps_registers"),
+    *("fuses_before", "fuses_as", "copies", "memory_step"),
+}
+
+
+class MicroOp(NamedTuple):
+    port_choices: int
+    usage: int
+    latency: int
+    role: int
+    slots: int
+    scheduler: int
+
+
+class Recipe(NamedTuple):
+    """As in runtime/sim/tuned/tuning.h."""
+
+    micro_ops: tuple[MicroOp, ...] = ()
+    address_operands: int = 0
+    traits: int = 0
+    fuses_as_first: int = 0
+    fuses_as_second: int = 0
+    decoded: int = 0
+    flags_read: int = 0
+    flags_written: int = 0
+    memory_step: int = 0
+
+
+class Borrowed(NamedTuple):
+    """What an LLVM class gives, in the tuned CPU's ports."""
+
+    compute: tuple[Needs, ...]
+    memory_cycles: int
+    latency: int
+    micro_ops: int
+
+
+@dataclass
+class Part:
+    role: int
+    needs: Needs
+    latency: int = 1
+    slots: int = 1
+
+
+class Kitchen:
+    """Makes the recipes of one CPU."""
+
+    def __init__(self, tuning: Json, model: Json, forms: list[Form]) -> None:
+        self.ports = PortSets(tuning)
+        self._tuning, self._model, self._forms = tuning, model, forms
+        self._pair_kinds: Pool[str] = Pool()
+        self._borrowed: dict[int, Borrowed | None] = {}
+        self._rules: list[list[Json]] = [[] for _ in forms]
+        names = "\n".join(form.name for form in forms)
+        owners: dict[str, list[int]] = {form.name: [] for form in forms}
+        for number, form in enumerate(forms):
+            owners[form.name].append(number)
+            if form.twin is not None:
+                owners[forms[form.twin].name].append(number)
+        for rule in tuning["rule"]:
+            if unknown := rule.keys() - SETTINGS - {"match", "when"}:
+                raise ValueError(f"unknown settings {unknown} in {rule}")
+            pattern = "|".join(rule.get("match", ".*").split())
+            matched = {
+                n for m in re.finditer(f"^(?:{pattern})$", names, re.M) for n in owners[m[0]]
+            }
+            if not matched:
+                raise ValueError(f"no opcode matches {rule}")
+            for number in matched:
+                self._rules[number].append(rule)
+
+    def micro_op(self, needs: Needs, role: int, latency: int, slots: int) -> MicroOp:
+        choices, usage, scheduler = self.ports.encode(needs)
+        return MicroOp(choices, usage, latency, role, slots, scheduler)
+
+    def _settings(self, opcode: int, ask: Ask) -> Json:
+        form, settings = self._forms[opcode], {}
+
+        def holds(word: str) -> bool:
+            name = word.removeprefix("!")
+            true = name in form.facts or (name in form.conditions and form.conditions[name](ask))
+            return true == (name == word)
+
+        for rule in self._rules[opcode]:
+            if "when" not in rule or all(map(holds, rule["when"].split())):
+                settings.update(rule)
+        return settings
+
+    def _borrow(self, number: int) -> Borrowed | None:
+        if number not in self._borrowed:
+            entry = self._model["classes"].get(str(number))
+            self._borrowed[number] = entry and self._translate(entry)
+        return self._borrowed[number]
+
+    def _translate(self, entry: Json) -> Borrowed:
+        resources = self._model["resources"]
+        by_bit = {bit_of(resource): resource for resource in resources}
+        dividers = self.ports.ports(self._tuning["core"].get("held_units", ""))
+        compute: list[Needs] = []
+        held: Needs = ()
+        memory_cycles = 0
+        for bit, _, cycles, _ in entry["uses"]:
+            units = [resources[member] for member in by_bit[bit]["members"]] or [by_bit[bit]]
+            words = self.ports.from_llvm([unit["name"] for unit in units])
+            if words == "memory":
+                memory_cycles = max(memory_cycles, cycles)
+            elif not (ports := self.ports.ports(words)):
+                continue
+            elif ports[0] in dividers:
+                held += (Hold(ports, cycles),)
+            elif self._tuning["core"]["llvm_cycles"] == "micro_ops" and cycles <= LONGEST_SPLIT:
+                compute += [(Hold(ports),)] * cycles
+            else:
+                compute.append((Hold(ports, cycles),))
+        if held:
+            compute[:1] = [(*(compute[0] if compute else ()), *held)]
+        latency = entry["latency"] if entry["latency"] >= 0 else PLACEHOLDER_LATENCY
+        return Borrowed(tuple(compute), memory_cycles, latency, entry["micro_ops"])
+
+    def _twin_latency(self, form: Form) -> int | None:
+        """That of the register form, when its operands are nothing special."""
+        if form.twin is None:
+            return None
+        node = self._model["nodes"][self._model["roots"][form.twin]]
+        while node[0]:
+            node = self._model["nodes"][node[4]]
+        twin = self._borrow(node[3])
+        return twin.latency if twin and twin.compute else None
+
+    def _needs(self, text: str, cycles: int = 1) -> Needs:
+        (needs,) = self.ports.parse(text) or [()]
+        return needs if ":" in text else tuple(Hold(hold.ports, cycles) for hold in needs)
+
+    def _parts(self, form: Form, llvm: Borrowed, settings: Json) -> list[Part]:
+        loads, stores = settings.get("loads", form.loads), settings.get("stores", form.stores)
+        compute = [] if form.transfer else list(llvm.compute)
+        update = self._needs(settings.get("update_ports", "")) if form.writes_back else ()
+        if update in compute:
+            compute.remove(update)
+        # Where rules do not give the ports of memory micro-ops in full, LLVM's counts stand.
+        repeats = max(1, llvm.memory_cycles) if self._tuning["core"].get("llvm_memory") else 1
+        data = self._needs(settings.get("data_ports", ""))
+        if stores and not loads and self._tuning["core"].get("llvm_memory") and compute:
+            data = data if "data_ports" in settings else compute[0]
+            del compute[0]
+        if "ports" in settings:
+            compute = self.ports.parse(settings["ports"])
+        compute += self.ports.parse(settings.get("extra_ports", ""))
+
+        load_latency = settings.get("load_latency", max(1, llvm.latency - bool(compute)))
+        latency = llvm.latency
+        if loads or stores:
+            latency = self._twin_latency(form) or max(1, latency - loads * load_latency - stores)
+        latency = settings.get("latency", latency)
+        if settings.get("eliminated"):
+            compute, latency = [], 0
+        parts = [Part(LOAD, self._needs(settings["load_ports"], repeats), load_latency)] * loads
+        if not (compute or loads or stores):
+            compute = [()]
+        parts += [Part(EXTRA if i else MAIN, n, 1 if i else latency) for i, n in enumerate(compute)]
+        if stores:
+            address = self._needs(settings["address_ports"], repeats)
+            parts += [Part(STORE_ADDRESS, address), Part(STORE_DATA, data, slots=0)]
+        return parts + [Part(UPDATE, update)] * form.writes_back
+
+    @staticmethod
+    def _share_slots(parts: list[Part], llvm: Borrowed, settings: Json) -> int:
+        """Give each part its slots at rename, and return the decoders' count."""
+        fused = len(parts) > 1 and (parts[0].role, parts[1].role) == (LOAD, MAIN)
+        if fused and settings.get("micro_fusion", True):
+            parts[1].slots = 0
+        elif parts[-1].role == STORE_DATA and not settings.get("micro_fusion", True):
+            parts[-1].slots = 1
+        wanted = settings.get("slots", "micro_ops")
+        total = sum(part.slots for part in parts)
+        wanted = {"micro_ops": total, "llvm": max(1, llvm.micro_ops)}.get(wanted, wanted)
+        for part in reversed(parts):
+            if total > wanted and part.slots:
+                part.slots, total = 0, total - 1
+        parts[0].slots += min(wanted, 255) - total
+        # The two halves of an unlaminated micro-op are renamed in one cycle.
+        if settings.get("unlaminated") and len(parts) > 1 and not parts[1].slots:
+            parts[0].slots += 1
+        return int(min(255, settings.get("decoded", wanted)))
+
+    def _kinds(self, names: str) -> int:
+        return sum(1 << self._pair_kinds.add(name) for name in names.split())
+
+    def recipe(self, opcode: int, llvm_class: int, ask: Ask) -> Recipe:
+        """`ask` answers questions about the instruction's operands."""
+        form, settings = self._forms[opcode], self._settings(opcode, ask)
+        llvm = self._borrow(llvm_class)
+        unknown = llvm is None or llvm.latency >= PLACEHOLDER_LATENCY
+        guessed = settings.get(
+            "guessed", unknown and "latency" not in settings and not form.transfer
+        )
+        if llvm is None:
+            stand_in = "vector_guess" if "vector" in form.facts else "scalar_guess"
+            latency = self._model["load_latency"] * form.loads + 3
+            llvm = Borrowed(tuple(self.ports.parse(stand_in)), 1, latency, 1)
+        parts = self._parts(form, llvm, settings)
+        decoded = self._share_slots(parts, llvm, settings)
+        limited = self._tuning["front_end"].get("complex_limit")
+        # LLVM's Arm models show a move that takes no port and no time in just that way.
+        free = not llvm.latency and not llvm.compute and not parts[0].needs and bool(llvm.micro_ops)
+        traits = flags(
+            settings.get("independent"),
+            settings.get("false_dependency"),
+            settings.get("stack"),
+            settings.get("complex", limited and decoded > 1),
+            "vector" in form.facts,
+            settings.get("keeps_registers"),
+            settings.get("copies"),
+            settings.get("memory_step"),
+            settings.get("prefix"),
+            settings.get("eliminated", free and "ports" not in settings),
+            guessed,
+            form.branch,
+        )
+        return Recipe(
+            tuple(self.micro_op(p.needs, p.role, p.latency, p.slots) for p in parts),
+            sum(1 << operand for operand in form.address_operands),
+            traits,
+            self._kinds(settings.get("fuses_before", "")),
+            self._kinds(settings.get("fuses_as", "")),
+            decoded,
+            FLAGS[settings.get("reads_flags", "all" if form.reads_flags else "none")],
+            FLAGS[settings.get("writes_flags", "all" if form.writes_flags else "none")],
+            settings.get("memory_step", 0),
+        )

@@ -1,0 +1,130 @@
+"""Compiles each CPU's tuning file, over its LLVM model, into a table for runtime/sim/tuned."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+from tables.common import write_table
+from tables.forms import Ask, Form, Test, forms_of
+from tables.layout import Pool, Runs, VariantTrees, pack_core, pack_ports, rows, words
+from tables.llvm_facts import Json, llvm_facts
+from tables.recipes import EXTRA, MAIN, Kitchen, MicroOp, Recipe
+from tables.tuning_files import read_tuning
+
+MAX_SCHEDULERS = 12
+MICRO_OP = "IHHBBBx"
+FRONT_END = (
+    *("fetch_bytes", "predecode_width", "length_change_penalty"),
+    *("decoders", "decoded_width", "complex_limit", "last_decoder_fuses"),
+    *("microcode_width", "microcode_penalty", "queue"),
+    *("cache_size", "cache_width", "cache_line", "cache_window", "cache_window_limit"),
+    *("jump_erratum", "loop_buffer", "loop_buffer_unrolls"),
+    *("taken_branches", "taken_cycles", "call_cycles"),
+)
+SPECIAL_REGISTERS = {"x86_64": ("RSP", "EFLAGS"), "aarch64": ("SP", "")}
+
+
+class Undecided(Exception):
+    """A rule asked about operands that the tree has yet to test."""
+
+
+@cache
+def _forms(architecture: str) -> list[Form]:
+    return forms_of(llvm_facts(architecture))
+
+
+def _grow(trees: VariantTrees, leaf: Callable[[Ask], int], known: dict[Test, bool]) -> int:
+    """The tree that tests whatever `leaf` asks, in the order in which it asks."""
+
+    def ask(test: Test) -> bool:
+        if test not in known:
+            raise Undecided(test)
+        return known[test]
+
+    try:
+        return trees.leaf(0, 0, leaf(ask))
+    except Undecided as undecided:
+        (test,) = undecided.args
+    if_so, if_not = (_grow(trees, leaf, known | {test: answer}) for answer in (True, False))
+    return trees.branch(test, if_so, if_not)
+
+
+def _pack_tuning(tuning: Json, kitchen: Kitchen) -> bytes:
+    core, memory, front_end = tuning["core"], tuning["memory"], tuning["front_end"]
+    if unknown := front_end.keys() - set(FRONT_END):
+        raise ValueError(f"unknown front-end settings {unknown}")
+
+    def micro_op(ports: str, role: int, latency: int) -> MicroOp:
+        return kitchen.micro_op((kitchen.ports.parse(ports) or [()])[0], role, latency, 0)
+
+    special = (
+        micro_op(core["taken_branch"], MAIN, 1),
+        micro_op(core.get("stack_sync", ""), MAIN, core.get("stack_sync_latency", 1)),
+        micro_op(memory.get("unforwarded_ports", ""), EXTRA, 1),
+    )
+    names = [register["name"] for register in llvm_facts(tuning["architecture"]).registers]
+    sizes = [scheduler["size"] for scheduler in tuning["schedulers"].values()]
+    numbers = [
+        *(front_end.get(name, 0) for name in FRONT_END),
+        memory["forwarding"],
+        memory["vector_forwarding"],
+        memory.get("renamed_forwarding", 0),
+        "renamed_forwarding" in memory,
+        memory["unforwarded"],
+        memory.get("pointer_chase_gain", 0),
+        core.get("merges_partial", False),
+        "stack_sync" in core,
+        *map(names.index, SPECIAL_REGISTERS[tuning["architecture"]]),
+        *sizes,
+        *[0] * (MAX_SCHEDULERS - len(sizes)),
+    ]
+    return rows(MICRO_OP, special) + words(numbers) + bytes(2 * (len(numbers) % 2))
+
+
+def compile_tuning(tuning: Json) -> dict[str, bytes]:
+    """The arrays of one CPU's table."""
+    facts = llvm_facts(tuning["architecture"])
+    model = facts.models[tuning["llvm_model"]]
+    kitchen = Kitchen(tuning, model, _forms(facts.architecture))
+    recipes, trees = Pool(Recipe()), VariantTrees()
+
+    def number_of(opcode: int, llvm_class: int, ask: Ask) -> int:
+        pseudo = facts.opcodes[opcode]["pseudo"]
+        return 0 if pseudo else recipes.add(kitchen.recipe(opcode, llvm_class, ask))
+
+    def subtree(opcode: int, _idiom: int, _independent: int, llvm_class: int) -> int:
+        return _grow(trees, partial(number_of, opcode, llvm_class), {})
+
+    variants = trees.pack(model, subtree)
+    micro_ops: Runs[MicroOp] = Runs()
+    recipe_rows = [
+        (micro_ops.add(r.micro_ops), *r[1:5], len(r.micro_ops), *r[5:]) for r in recipes.index
+    ]
+    settings = _pack_tuning(tuning, kitchen)
+    core, resources = tuning["core"], kitchen.ports.resources()
+    sizes = {
+        "width": core["width"],
+        "max_retire": core["retire_width"],
+        "reorder_buffer": core["reorder_buffer"],
+        "micro_op_buffer": core["reorder_buffer"],
+        "load_queue": -1,
+        "store_queue": -1,
+        "load_queue_size": core["load_queue"],
+        "store_queue_size": core["store_queue"],
+        "load_latency": tuning["memory"]["load_latency"],
+        "resources": resources,
+        "register_files": [],
+    }
+    return {
+        **pack_core(sizes),
+        **pack_ports(resources, kitchen.ports.usages.index),
+        **variants,
+        "tuning": settings,
+        "recipes": rows("HHHHHBBBBbx", recipe_rows),
+        "micro_ops": rows(MICRO_OP, micro_ops.items),
+    }
+
+
+def generate(name: str) -> None:
+    """Write tuned/`name`.bin."""
+    tuning = read_tuning(name)
+    write_table(compile_tuning(tuning), tuning["architecture"], "tuned", f"{name}.bin")

@@ -1,0 +1,34 @@
+"""Reading the files of llvmplug/machine/data/tuning. docs/models.md describes them."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from llvmplug.machine.tables import DATA_DIR
+from tables.llvm_facts import Json
+
+FOLDER = Path(DATA_DIR, "tuning")
+NOT_INHERITED = ("cpus", "borrowers", "checked")
+
+
+@cache
+def read_tuning(name: str) -> Json:
+    """A file over what it inherits: its tables update those, and its rules come after."""
+    own = tomllib.loads((FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
+    if "inherits" not in own:
+        return own
+    merged = {k: v for k, v in read_tuning(own["inherits"]).items() if k not in NOT_INHERITED}
+    for key, value in own.items():
+        if key in ("rule", "sources"):
+            merged[key] = merged.get(key, []) + value
+        elif isinstance(value, dict) and key != "schedulers":
+            merged[key] = merged.get(key, {}) | value
+        else:
+            merged[key] = value
+    return merged
+
+
+def tuned_cpus() -> dict[str, Json]:
+    """The files that describe a CPU, by name. The others only exist to be inherited."""
+    tunings = {path.stem: read_tuning(path.stem) for path in sorted(FOLDER.glob("*.toml"))}
+    return {name: tuning for name, tuning in tunings.items() if "cpus" in tuning}
