@@ -1,6 +1,7 @@
 """Measuring whole processes beside a peer, and printing the figures as a Markdown table."""
 
 import argparse
+import compileall
 import importlib
 import os
 import platform
@@ -156,6 +157,8 @@ def main() -> int:
         parser.error(f"no benchmark named {', '.join(unknown)}; there are {', '.join(names)}")
     print(_machine() + (" (small sizes; targets are set for the full ones)" * options.quick))
     print("\n| Case | Ours | Peer | Result | Target |\n|---|---|---|---|---|", flush=True)
+    # Installing a wheel compiles its modules. Without this a checkout might do so in every run.
+    compileall.compile_dir(here.parents[2] / "llvmplug", quiet=2)
     status = 0
     for name in options.names or names:
         with tempfile.TemporaryDirectory(prefix=f"bench-{name}-") as folder:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from llvmplug.analysis.assembly.dialects import guess_architecture
-from llvmplug.analysis.assembly.program import Excerpt, Piece, Program, assemble_program
+from llvmplug.analysis.assembly.program import Piece, Program, assemble_program
+from llvmplug.analysis.wording import series
 from llvmplug.binary.marker_names import MARKER_PREFIX
-from llvmplug.binary.model import Body, Path, Region, Regions, SourceLine
+from llvmplug.binary.model import Body, NoRegions, Path, Region, Regions, SourceLine
 from llvmplug.binary.regions import ExactRegion, exact_regions, read_regions
 from llvmplug.binary.targets import target_of
 from llvmplug.codegen.markers import FENCE_PREFIX
@@ -22,7 +23,7 @@ def _exact(name: str, source: SourceLine, pieces: Sequence[Piece]) -> ExactRegio
         begin = spans.pop()[0] if spans and spans[-1][1] == piece.offset else piece.offset
         spans.append((begin, piece.offset + len(piece.code)))
     lines = {piece.offset: piece.source for piece in pieces}
-    return ExactRegion(name, pieces[0].section, tuple(spans), source, lines)
+    return ExactRegion(name, pieces[0].section if pieces else 0, tuple(spans), source, lines)
 
 
 def _joined(parts: Sequence[Region]) -> Region:
@@ -39,21 +40,6 @@ def _joined(parts: Sequence[Region]) -> Region:
     return replace(parts[0], body=Body("block", instructions, (path,), vector_bits=widest))
 
 
-def _empty(excerpt: Excerpt, name: str, architecture: str) -> Region:
-    return Region(
-        id=f"{excerpt.name}@#0",
-        name=excerpt.name,
-        function=None,
-        source=SourceLine(name, excerpt.begin or 1),
-        section=None,
-        member=None,
-        architecture=architecture,
-        origin="assembly",
-        body=None,
-        error="there are no instructions between its markers",
-    )
-
-
 def _commented(program: Program, name: str) -> Regions:
     wanted, counts = [], []
     for excerpt in program.excerpts:
@@ -66,25 +52,25 @@ def _commented(program: Program, name: str) -> Regions:
         sections: dict[int, list[Piece]] = {}
         for piece in excerpt.pieces:
             sections.setdefault(piece.section, []).append(piece)
-        for pieces in sections.values():
-            source = pieces[0].source
+        for pieces in sections.values() or [[]]:
+            source = pieces[0].source if pieces else SourceLine(name, 1)
             if source.file == name and excerpt.begin:
                 source = SourceLine(name, excerpt.begin)
             wanted.append(_exact(excerpt.name, source, pieces))
-        counts.append(len(sections))
+        counts.append(len(sections) or 1)
     made = exact_regions(program.elf, wanted)
     parts = iter(made.regions)
-    regions = tuple(
-        _joined([next(parts) for _ in range(count)])
-        if count
-        else _empty(excerpt, name, program.architecture)
-        for excerpt, count in zip(program.excerpts, counts, strict=True)
-    )
+    regions = tuple(_joined([next(parts) for _ in range(count)]) for count in counts)
     return Regions(program.architecture, regions, (*program.warnings, *made.warnings))
 
 
 def _chosen(found: Regions, names: Sequence[str], name: str) -> Regions:
-    return found
+    for wanted in names:
+        if not any(wanted in (region.name, region.id) for region in found.regions):
+            known = series(list(dict.fromkeys(each.name or each.id for each in found.regions)), 8)
+            raise NoRegions(f'{name} has no region "{wanted}". It has: {known}.')
+    kept = (each for each in found.regions if not names or each.name in names or each.id in names)
+    return replace(found, regions=tuple(kept))
 
 
 def _with_records(text: str, name: str, architecture: str) -> bytes:

@@ -31,7 +31,9 @@ def _resource_uses(model: CpuModel, timing: Timing) -> str:
 def _columns(model: CpuModel, views: View) -> Iterator[_Column]:
     yield _Column("#uOps", lambda _, timing: timing.micro_ops)
     yield _Column("Latency", lambda _, timing: timing.latency)
-    yield _Column("RThroughput", lambda _, timing: rounded(timing.reciprocal_throughput, 2), indent=0)
+    yield _Column(
+        "RThroughput", lambda _, timing: rounded(timing.reciprocal_throughput, 2), indent=0
+    )
     yield _Column("MayLoad", lambda _, timing: "*" * timing.may_load)
     yield _Column("MayStore", lambda _, timing: "*" * timing.may_store)
     yield _Column("HasSideEffects (U)", lambda _, timing: "U" * timing.has_side_effects)
