@@ -6,6 +6,7 @@ from llvmplug.driver.arguments import ASSEMBLY
 from llvmplug.driver.includes import IncludeReport
 from llvmplug.driver.twin import Twin
 from llvmplug.driver.unit import Unit
+from llvmplug.driver.watchdog import Watchdog
 
 
 def compile_unit(unit: Unit) -> None:
@@ -27,6 +28,10 @@ def compile_natively(unit: Unit) -> None:
     transparent = unit.survey.pragmas or (unit.survey.macros and not session.options.fences)
     if not transparent or session.command.stage == ASSEMBLY:
         session.run("Compile", unit.plain(), quiet=unit.repeat)
+    elif _is_gcc_module(unit):
+        reason = "compiling it twice would overwrite its module interface"
+        session.warn(f"{unit.source.value} is built without regions: {reason}")
+        session.run("Compile", unit.plain(), quiet=unit.repeat)
     elif session.command.uses_lto:
         from llvmplug.driver.lto_compile import compile_for_lto
 
@@ -41,15 +46,20 @@ def _compile_transparently(unit: Unit) -> None:
     report = IncludeReport(session, [unit.source])
     words = unit.plain() + report.words
     with (
+        Watchdog(unit.output, session.folder) as watchdog,
         session.step("Compile", words, quiet=unit.repeat, variables=report.variables) as step,
         Twin(unit) as twin,
     ):
+        watchdog.watch(step.job, twin.job)
         regions = None
         if survey.pragmas or survey.surely_marked:  # then prepare while the compilers run
             from llvmplug.driver.regions import SourceRegions
 
             regions = SourceRegions(unit)
         step.finish()
+        watchdog.watch(twin.job)
+        if not os.path.isfile(unit.output):  # some option that we do not know made it stop early
+            return
         if regions is None:
             if report.rules_out_markers() and not _uses_precompiled_header(unit):
                 return
@@ -58,6 +68,15 @@ def _compile_transparently(unit: Unit) -> None:
             regions = SourceRegions(unit)
         survey.add(report.files())
         regions.record(twin.finish)
+
+
+def _is_gcc_module(unit: Unit) -> bool:
+    """gcc has no option that keeps a twin from writing the compiled interface of a C++ module."""
+    session = unit.session
+    if not session.command.has("-fmodules-ts", "-fmodules") or session.compiler.is_clang:
+        return False
+    with open(session.text_of(unit.source), "rb") as stream:
+        return any(line.split()[:2] == [b"export", b"module"] for line in stream)
 
 
 def _uses_precompiled_header(unit: Unit) -> bool:

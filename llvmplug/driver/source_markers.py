@@ -30,9 +30,10 @@ _PRAGMA = re.compile(rb"^([ \t]*)#[ \t]*pragma[ \t]+mca\b((?:\\\r?\n|[^\r\n])*)"
 _REGION = re.compile(
     rb'\s*region\s*(?:\(((?:\s*"(?:\\.|[^"\\])*")*)\s*\))?\s*(/[/*].*)?', re.DOTALL
 )
-_FUNCTIONS = frozenset(
-    "FUNCTION_DECL CXX_METHOD CONSTRUCTOR DESTRUCTOR CONVERSION_FUNCTION FUNCTION_TEMPLATE "
-    "LAMBDA_EXPR BLOCK_EXPR OBJC_INSTANCE_METHOD_DECL OBJC_CLASS_METHOD_DECL".split()
+_FUNCTIONS = (
+    *("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR"),
+    *("CONVERSION_FUNCTION", "LAMBDA_EXPR", "BLOCK_EXPR"),
+    *("OBJC_INSTANCE_METHOD_DECL", "OBJC_CLASS_METHOD_DECL"),
 )
 _NOT_FOR_LIBCLANG = ("-include", "-include-pch", "-Xpreprocessor")
 _ONLY_MESSAGES = ("-Wno-everything", "-W#pragma-messages", "-Wsystem-headers", "-ferror-limit=0")
@@ -81,9 +82,11 @@ def language_options(command: Command, compiler: str) -> list[str]:
             words += [
                 piece for piece in argument.value.split(",") if piece[:2] in ("-D", "-U", "-I")
             ]
-        elif argument.role == flags.PREPROCESSOR and argument.name not in _NOT_FOR_LIBCLANG:
-            words += argument.words
-        elif _LANGUAGE_FLAGS.match(first) or _MACHINE_FLAG.match(first):
+        elif (
+            (argument.role == flags.PREPROCESSOR and argument.name not in _NOT_FOR_LIBCLANG)
+            or _LANGUAGE_FLAGS.match(first)
+            or _MACHINE_FLAG.match(first)
+        ):
             words += argument.words
     for header in command.forced_includes():  # a plain -include would pick a precompiled header
         words += ["-Xpreprocessor", "-include", "-Xpreprocessor", header]
@@ -97,7 +100,7 @@ def _with_messages(path: str) -> bytes:
         joined, continuations = re.subn(rb"\\\r?\n", b"", pragma[2])
         region = _REGION.fullmatch(joined)
         text = b'"mca-pragma:" ' + (region[1] or b"") if region else b'"mca-malformed:"'
-        comment = region and region[2] or b""
+        comment = (region and region[2]) or b""
         return b"%s#pragma message(%s)%s%s" % (pragma[1], text, b"\n" * continuations, comment)
 
     with open(path, "rb") as stream:

@@ -26,13 +26,13 @@ class Twin:
         self._timing = session.timing
         words = [*unit.private_command("-c", self._path), *debug_flags(unit)]
         variables = {b"TMPDIR": os.fsencode(session.folder)}
-        self._job = session.start(words, quiet=True, variables=variables)
+        self.job = session.start(words, quiet=True, variables=variables)
 
     def finish(self) -> str:
         """The path of the finished object. Raises GiveUp."""
         with self._timing.scope("Debug twin"):
-            if self._job.wait():
-                lines = self._job.messages.decode(errors="replace").splitlines()
+            if self.job.wait():
+                lines = self.job.messages.decode(errors="replace").splitlines()
                 reason = next((line for line in lines if "error" in line), "no message")
                 raise GiveUp(f"it does not compile with -g ({reason})")
         return self._path
@@ -41,4 +41,4 @@ class Twin:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._job.stop()
+        self.job.stop()

@@ -59,7 +59,7 @@ class Unit:
         ]
 
     def private_command(self, stage: str, output: str) -> list[str]:
-        """A command that makes the same code, with no debug information, and writes nothing else."""
+        """A command that makes the same code, without debug information or any other file."""
         session = self.session
         words = session.command.options(
             flags.DEPENDENCY, flags.SIDE_OUTPUT, flags.WARNING, flags.DEBUG

@@ -134,7 +134,7 @@ def _compile_as_given(session: Session, surveys: list[Survey]) -> bool:
         _link(session, words, variables=report.variables)
     else:
         with session.step("Compile", words, hold=unsure, variables=report.variables) as step:
-            if unsure and any([survey.read().suspicious for survey in surveys]):
+            if unsure and any(survey.read().suspicious for survey in surveys):
                 return False
             step.finish()
     if report.names_our_header():  # through a system header, or an #include of a macro

@@ -127,6 +127,11 @@ class Job:
             if writer is not None:
                 os.close(writer)
 
+    @property
+    def signal_target(self) -> int:
+        """The process, or minus the process group, to which a signal should go."""
+        return -self._pid if self._leads else self._pid
+
     def wait(self) -> int:
         """The exit status, or minus the signal that ended the command."""
         if self.status is None:
@@ -138,7 +143,7 @@ class Job:
         """Signal the command, if it still runs, and wait for it."""
         if self.status is None:
             try:
-                os.kill(-self._pid if self._leads else self._pid, number)
+                os.kill(self.signal_target, number)
                 self.wait()
             except (ProcessLookupError, ChildProcessError):  # reaped just as we were signalled
                 self.status = -number

@@ -233,6 +233,14 @@ def test_on_a_terminal_a_warning_is_coloured_and_appears_once(tmp_path, cc, text
     assert on_terminal([*wrapped(cc), "-Wall", "-c", "a.c"], tmp_path) == plain
 
 
+def test_a_gcc_module_interface_falls_back_with_a_warning(tmp_path):
+    text = "module;\n" + DOT.replace("int dot", "export module dot;\nexport int dot")
+    write(tmp_path, {"dot.cpp": text})
+    done = mca_cc("g++", tmp_path, "-std=c++20 -fmodules-ts -c dot.cpp")
+    assert "module interface" in done.stderr
+    assert (tmp_path / "dot.o").exists()
+
+
 def test_a_profile_guided_build_gets_its_regions(tmp_path):
     write(tmp_path, {"dot.c": DOT, "main.c": MAIN})
     (tmp_path / "out").mkdir()

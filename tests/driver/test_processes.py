@@ -1,6 +1,7 @@
 """Signals, exit statuses, the choice of compiler, and wrappers in front of or behind ours."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def interrupt(tmp_path, compiler, number):
 
     with subprocess.Popen(command, cwd=tmp_path, env=variables, preexec_fn=restore) as wrapper:
         (tmp_path / "ready").read_text()
-        time.sleep(0.05)
+        time.sleep(0.2)
         wrapper.send_signal(number)
         return wrapper.wait(timeout=60)
 
@@ -63,16 +64,23 @@ def test_a_signal_is_forwarded_and_raised_again_after_cleaning_up(tmp_path, numb
     assert not list((tmp_path / "tmp").iterdir())
 
 
-def test_being_killed_before_the_regions_are_added_leaves_no_object(tmp_path):
+@pytest.mark.parametrize("slow", ["twin", "a.o"])
+def test_sigkill_stops_the_compilers_and_leaves_no_object_without_regions(tmp_path, slow):
     write(tmp_path, {"a.c": DOT})
+    os.mkfifo(tmp_path / "alive")
+    alive = os.open(tmp_path / "alive", os.O_RDONLY | os.O_NONBLOCK)
     compiler = script(
         tmp_path / "slow-gcc",
-        f"""case "$*" in *twin*)
-          until [ -e compiled ] && [ ! -e a.o ]; do sleep 0.02; done; echo > ready; exec sleep 1;;
-        esac
-        {need(GCC)} "$@" && echo > compiled""",
+        f"""{need(GCC)} "$@"
+        case "$*" in *{slow}*) exec 3>alive; echo > ready; exec sleep 100;; esac""",
     )
     assert interrupt(tmp_path, compiler, signal.SIGKILL) == -signal.SIGKILL
+    assert select.select([alive], [], [], 60)[0], "the compiler still runs"
+    os.close(alive)
+    deadline = time.monotonic() + 60
+    while any((tmp_path / "tmp").iterdir()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
     assert not (tmp_path / "a.o").exists()
 
 
