@@ -68,7 +68,7 @@ def predict_path(
                 link.consumer,
                 link.distance,
                 link.latency,
-                link.register and link.register.lower(),
+                trial.register_name(link),
                 link in diagnosis.critical_links,
             )
             for link in trial.dependencies

@@ -15,7 +15,11 @@ def executions(trial: Trial) -> tuple[Execution, ...]:
     """An entry for each lifetime that the simulation kept."""
     if not trial.simulation.timeline:
         return ()
-    registers = {(e.producer, e.consumer): e.register for e in trial.dependencies if e.register}
+    registers = {
+        (link.producer, link.consumer): name
+        for link in trial.dependencies
+        if (name := trial.register_name(link))
+    }
     entries = []
     for serial, life in enumerate(trial.simulation.timeline):
         iteration, place = divmod(serial, len(trial.code))
@@ -46,5 +50,5 @@ def _cause(
     if life.blocker is None:
         return Finding(kind, "an operand" if kind == "register" else "an earlier access to memory")
     iteration, producer = divmod(life.blocker, len(trial.code))
-    what = registers.get((producer, place), "a register").lower() if kind == "register" else kind
+    what = registers.get((producer, place), "a register") if kind == "register" else kind
     return Finding(kind, f"{what} from [{iteration},{producer}]", (producer,))

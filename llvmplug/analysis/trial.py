@@ -7,12 +7,13 @@ from functools import cached_property
 
 from llvmplug.analysis import wording
 from llvmplug.analysis.chains import Chain, carried_chains
+from llvmplug.analysis.idioms import register_number
 from llvmplug.analysis.results import Source
 from llvmplug.analysis.strides import Motion, follow
 from llvmplug.binary.model import Located, SourceLine
 from llvmplug.machine.instruction import Flow, Instruction
 from llvmplug.machine.model import CpuModel
-from llvmplug.machine.simulation import Limit, Settings
+from llvmplug.machine.simulation import Dependency, Limit, Settings
 from llvmplug.machine.simulator import dependencies, simulate, sweep_settings
 from llvmplug.machine.text import instruction_text
 
@@ -99,6 +100,15 @@ class Trial:
     def port_load(self) -> list[float]:
         """Cycles an iteration on each of the model's ports."""
         return [sum(column) for column in zip(*self.simulation.pressure, strict=True)]
+
+    def register_name(self, link: Dependency) -> str | None:
+        """The register of a link, as its producer spells it."""
+        if link.register is None:
+            return None
+        number = register_number(link.register)
+        written = self.code[link.producer].operands[:1]
+        same = [str(name) for name in written if register_number(str(name)) == number]
+        return (same[0] if same and not link.from_update else link.register).lower()
 
     def port_names(self, ports: Iterable[int]) -> str:
         """Some ports, for a sentence. Those of one unit go by its name."""

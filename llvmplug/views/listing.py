@@ -10,7 +10,7 @@ from llvmplug.views.layout import Style, cell_width, shorten, table
 from llvmplug.views.sources import SourceFiles
 
 # What the default report shows, so that it fits a screen.
-BRIEF_ROWS = 16
+BRIEF_ROWS = 20
 BRIEF_SOURCE_LINES = 4
 
 _TEXT_WIDTH = 48
@@ -60,7 +60,7 @@ def listing_lines(
 
 def _excerpt(instructions: Sequence[InstructionResult]) -> Sequence[int]:
     """The stretch that holds most of the critical instructions, or those alone if they are few."""
-    if len(instructions) <= BRIEF_ROWS + 2:
+    if len(instructions) <= BRIEF_ROWS + 4:
         return range(len(instructions))
     critical = [index for index, item in enumerate(instructions) if item.critical]
     if critical and len(critical) <= BRIEF_ROWS // 2 and critical[-1] - critical[0] >= BRIEF_ROWS:
@@ -106,7 +106,7 @@ def _place(instruction: InstructionResult) -> str:
 def _load(cycles: float) -> str:
     if cycles < 0.005:
         return "."
-    return f"{cycles:.{2 if cycles < 9.995 else 1 if cycles < 99.95 else 0}f}"
+    return f"{cycles:.{2 if cycles < 0.995 else 1 if cycles < 9.95 else 0}f}".removeprefix("0")
 
 
 def _elision(rows: int, style: Style) -> list[str]:

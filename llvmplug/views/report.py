@@ -92,12 +92,11 @@ def _headline(prediction: Prediction, style: Style) -> str:
         line += " on the likeliest path"
     rates = []
     if prediction.elements_per_iteration:
-        elements = count(prediction.elements_per_iteration, "element")
-        rates.append(f"{elements}, {number(prediction.cycles_per_element)} per element")
+        line += f", for {count(prediction.elements_per_iteration, 'element')}"
+        rates.append(f"{number(prediction.cycles_per_element)} cycles per element")
     if prediction.bytes_per_iteration:
-        size = count(prediction.bytes_per_iteration, "byte")
-        rates.append(f"{size}, {number(prediction.cycles_per_byte)} per byte")
-    return f"{line} ({'; '.join(rates)})" if rates else line
+        rates.append(f"{number(prediction.cycles_per_byte)} per byte")
+    return f"{line}: {', '.join(rates)}" if rates else line
 
 
 def _advice(prediction: Prediction, style: Style, full: bool) -> Iterator[str]:

@@ -32,7 +32,9 @@ def cpu_comparison(results: Sequence[RegionResult], style: Style) -> list[str]:
         rows = [[result.cpu, *_figures(result, 60, detail=True)] for result in results]
         return _fitted(["CPU", "cycles", "per element", "bottleneck"], rows, "<>>", style)
     alike = defaultdict(list)
-    for result in sorted(results, key=lambda one: (bool(one.error), _cycles(one) or 0)):
+    # Names with an underscore are other spellings, from Intel's compilers.
+    named = [result for result in results if "_" not in result.cpu] or results
+    for result in sorted(named, key=lambda one: (bool(one.error), _cycles(one) or 0)):
         alike[tuple(_figures(result, 0))].append(result.cpu)
     header, *lines = table(["cycles", "per element", "bottleneck"], list(alike), ">>")
     indent = max(map(len, (header, *lines))) + 2

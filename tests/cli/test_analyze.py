@@ -56,7 +56,7 @@ def test_the_report_leads_with_the_figure_and_fits_a_screen(mca, dot):
     title, _, figure, bottleneck, *_ = lines = out.splitlines()
     assert (status, err) == (0, "")
     assert title == "dot: loop at dot.c:10, on skylake, tuned model"
-    assert figure.startswith("4.0 cycles per iteration (1 element,")  # the latency of an FMA
+    assert figure.startswith("4.0 cycles per iteration, for 1 element")  # the latency of an FMA
     assert bottleneck.startswith("Bottleneck: ") and "`vfmadd231ss` at dot.c:12" in bottleneck
     assert re.search(r"^\* vfmadd231ss .* dot\.c:12 ", out, re.M)
     assert "sum += a[i] * b[i];" in out

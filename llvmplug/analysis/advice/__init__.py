@@ -42,7 +42,7 @@ def advise(trial: Trial, work: Work, repeated: bool) -> tuple[Advice, ...]:
     return tuple(
         Advice(
             idea.kind,
-            f"{idea.action}: {number(now)} to {number(idea.cycles)} cycles{idea.caveat}",
+            f"{idea.action}: {number(now)} to {idea.caveat}{number(idea.cycles)} cycles",
             round(idea.cycles, 4),
             round(now / idea.cycles, 2),
             idea.hint,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from llvmplug.analysis.advice.idea import Idea
 from llvmplug.analysis.bottleneck import slowest
 from llvmplug.analysis.chains import Chain, carried_chains
-from llvmplug.analysis.idioms import Role, idioms_of, plays
+from llvmplug.analysis.idioms import Role, idioms_of, plays, register_number
 from llvmplug.analysis.trial import Trial
 from llvmplug.machine.simulation import Dependency, Limit
 
@@ -106,14 +106,10 @@ def is_reduction(trial: Trial, chain: Chain) -> bool:
         consumer = trial.code[link.consumer]
         written = {*trial.code[link.producer].writes}
         addresses = {name for a in consumer.accesses for name in (a.address.base, a.address.index)}
-        factors = {_register_number(name) for name in idioms.factors(consumer)}
-        if written & addresses or _register_number(link.register or "") in factors:
+        factors = {register_number(name) for name in idioms.factors(consumer)}
+        if written & addresses or register_number(link.register or "") in factors:
             return False
     return all(user in members for place in members for user in trial.users[place])
-
-
-def _register_number(name: str) -> str:
-    return name.lstrip("BDHMQSWXYZ")
 
 
 def _places(chains: Sequence[Chain]) -> list[int]:
@@ -129,8 +125,10 @@ def _is_false(trial: Trial, link: Dependency) -> bool:
     consumer = trial.code[link.consumer]
     if not plays(consumer, Role.FALSE_DEPENDENCY):
         return False
-    sources = consumer.operands[-5:] if consumer.accesses else consumer.operands[-1:]
-    return link.register not in sources and consumer.operands[0] not in sources
+    needed = set(trial.code[link.producer].writes).intersection(consumer.reads)
+    vector = idioms_of(consumer.architecture).vector_prefix
+    source = register_number(str(consumer.operands[-1]))
+    return all(name.startswith(vector) and register_number(name) != source for name in needed)
 
 
 def _cycles_in_registers(trial: Trial, loads: Collection[int], removed: Collection[int]) -> float:
@@ -141,12 +139,14 @@ def _cycles_in_registers(trial: Trial, loads: Collection[int], removed: Collecti
     """
     loads = set(loads)
     moves = {place for place in {*loads, *removed} if plays(trial.code[place], Role.MOVE)}
-    links = [
-        replace(link, latency=0)
-        if link.producer in moves or (link.consumer in loads and not link.register)
-        else link
-        for link in trial.dependencies
-    ]
+
+    def in_registers(link: Dependency) -> Dependency:
+        if link.consumer in loads and not link.register:
+            # An instruction that changes memory in place still has its own work to do.
+            return replace(link, latency=0 if plays(trial.code[link.producer], Role.MOVE) else 1)
+        return replace(link, latency=0) if link.producer in moves else link
+
+    links = list(map(in_registers, trial.dependencies))
     gone = moves.intersection(removed)
     code = [item for place, item in enumerate(trial.code) if place not in gone]
     throughput = trial.cycles_without(Limit.REGISTERS | Limit.MEMORY, code)

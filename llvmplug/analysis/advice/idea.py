@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 # For a limit that was lifted altogether, which no real change quite does.
-AT_BEST = " at best"
+AT_BEST = "at best "
+# For a gain that was estimated, and not simulated.
+ABOUT = "about "
 
 
 class Idea(NamedTuple):

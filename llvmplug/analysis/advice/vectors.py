@@ -3,7 +3,7 @@
 import functools
 
 from llvmplug.analysis.advice.dependencies import is_reduction
-from llvmplug.analysis.advice.idea import Idea
+from llvmplug.analysis.advice.idea import ABOUT, Idea
 from llvmplug.analysis.elements import Work, is_dense
 from llvmplug.analysis.idioms import Role, VectorProbe, idioms_of, plays
 from llvmplug.analysis.strides import Stream
@@ -30,16 +30,15 @@ def use_vectors(trial: Trial, work: Work) -> Idea | None:
     dividing = divides * _reciprocal_throughput(trial.model, divide) if divide else 0
     cycles = max(trial.cycles, dividing) / factor
     target = f"{idioms_of(trial.model.cpu.architecture).cpu_flag}={trial.model.cpu.name}"
-    caveat = " for the same work, roughly"
     if used:
         action = f"use {probe.bits}-bit vectors, not {used}-bit ones"
-        return Idea("widen", action, cycles, f"Compile with {target}.", caveat=caveat)
+        return Idea("widen", action, cycles, f"Compile with {target}.", caveat=ABOUT)
     hint = f"Compile with -O3 {target}, and make the pointers restrict."
     chained = (trial.code[place] for chain in trial.chains for place in chain.instructions)
     if any(plays(instruction, Role.FLOATING) for instruction in chained):
         hint = f"Compile with -O3 {target} -ffast-math, which lets it reorder the arithmetic."
     action = f"vectorise this scalar loop, {factor:.0f} elements at a time"
-    return Idea("vectorize", action, cycles, hint, caveat=caveat)
+    return Idea("vectorize", action, cycles, hint, caveat=ABOUT)
 
 
 def _is_vectorisable(trial: Trial) -> bool:

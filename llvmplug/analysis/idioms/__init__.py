@@ -66,6 +66,11 @@ def idioms_of(architecture: str) -> Idioms:
     return idioms
 
 
+def register_number(name: str) -> str:
+    """What the views of one numbered register share: "3" for XMM3 and ZMM3, or for S3 and Q3."""
+    return name.lstrip("BDHMQSWXYZ")
+
+
 def plays(instruction: Instruction, role: Role) -> bool:
     """Whether `instruction` has that role."""
     return _plays(instruction.architecture, instruction.name, role)
