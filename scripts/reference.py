@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import signal
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -110,12 +111,17 @@ def llvm_mca_cycles(
 
 
 def _run(command: Sequence[str], blocks: Sequence[Block], iterations: int) -> list[int | str]:
-    done = subprocess.run(command, input=as_regions(blocks), capture_output=True, text=True)
+    # llvm-mca never finishes some blocks. This is several times what the others take.
+    seconds = 2 + sum(len(block.lines) for block in blocks) * iterations // 150_000
+    limited = ["sh", "-c", f'ulimit -c 0; ulimit -S -t {seconds}; exec "$@"', "sh", *command]
+    done = subprocess.run(limited, input=as_regions(blocks), capture_output=True, text=True)
     if "not a recognized processor" in done.stderr or "scheduling information" in done.stderr[:200]:
         return [done.stderr.splitlines()[0]] * len(blocks)
     if done.returncode != 0 and len(blocks) > 1:
         half = len(blocks) // 2
         return _run(command, blocks[:half], iterations) + _run(command, blocks[half:], iterations)
+    if done.returncode == -signal.SIGXCPU:
+        return ["llvm-mca hangs"]
     if done.returncode < 0:
         return ["llvm-mca crashes"]
     summaries = read_summaries(done.stdout)

@@ -106,12 +106,13 @@ static const Entry *producer_of(const Pipeline *pipeline, const Entry *entry, co
 }
 
 /* A dependency costs the cycles that were left when its producer had issued and its consumer had
- * been dispatched. Of one read's producers the last to finish counts, and of the reads the dearest.
+ * been dispatched. Of one read's producers the last to finish counts. Of the reads, llvm-mca takes
+ * the last that cost anything, and a merge with an earlier write only if there is none.
  */
 static void log_critical_register(Pipeline *pipeline, const Entry *entry) {
   const Edge *edges = &pipeline->program->edges.items[entry->step->first_edge];
-  const Edge *dearest = NULL, *last = NULL;
-  int64_t dearest_cost = 0, last_cost = 0, last_ready = 0;
+  const Edge *chosen = NULL, *last = NULL;
+  int64_t chosen_cost = 0, last_cost = 0, last_ready = 0;
   for (unsigned i = 0; i < entry->step->edge_count; i++) {
     const Entry *producer = producer_of(pipeline, entry, &edges[i]);
     if (edges[i].kind == EDGE_REGISTER && producer) {
@@ -128,15 +129,15 @@ static void log_critical_register(Pipeline *pipeline, const Entry *entry) {
     if (!last || (i + 1 < entry->step->edge_count && edges[i + 1].kind == EDGE_REGISTER &&
                   edges[i + 1].operand == edges[i].operand))
       continue;
-    if (!dearest || last->operand != UINT8_MAX || dearest->operand == UINT8_MAX) {
-      dearest = last;
-      dearest_cost = last_cost;
+    if (!chosen || last->operand != UINT8_MAX || chosen->operand == UINT8_MAX) {
+      chosen = last;
+      chosen_cost = last_cost;
     }
     last = NULL;
   }
-  if (dearest)
-    emit(pipeline, CRITICAL_REGISTER, position_of(entry), position_of(entry) - dearest->distance,
-         dearest->reg + (smaller(dearest_cost, INT16_MAX) << 16));
+  if (chosen)
+    emit(pipeline, CRITICAL_REGISTER, position_of(entry), position_of(entry) - chosen->distance,
+         chosen->reg + (smaller(chosen_cost, INT16_MAX) << 16));
 }
 
 static bool carries_data(const Edge *edge) {

@@ -53,7 +53,7 @@ def test_flags_are_spelled_as_llvm_mca_allows(report, flags):
     [
         "nop\n# LLVM-MCA-BEGIN\nimulq %rax, %rax\nnop # LLVM-MCA-END\nnop\n",
         "# LLVM-MCA-BEGIN a\nnop\n# LLVM-MCA-BEGIN b\nnop\n# LLVM-MCA-END b\nnop\n# LLVM-MCA-END\n",
-        "#LLVM-MCA-BEGIN a\nnop\n#LLVM-MCA-BEGIN b\nnop\n#LLVM-MCA-END a\nnop\nnop\n#LLVM-MCA-END b\n",
+        "#LLVM-MCA-BEGIN a\nnop\n#LLVM-MCA-BEGIN b\nnop\n#LLVM-MCA-END a\nnop\n#LLVM-MCA-END b\n",
         "nop\n# LLVM-MCA-BEGIN open to the end\nnop\nnop\n",
         "nop\nnop\n# LLVM-MCA-END\nnop\n",
         "# LLVM-MCA-BEGIN empty\n# LLVM-MCA-END\n/* LLVM-MCA-BEGIN */\nnop\n// LLVM-MCA-END\n",
