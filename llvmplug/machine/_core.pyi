@@ -24,7 +24,7 @@ UpdateRow = tuple[int, LinearRow, bool, bool]
 
 def open_decoder(table: bytes, /) -> object: ...
 def decode_at(
-    decoder: object, code: bytes | bytearray | memoryview, offset: int, /
+    decoder: object, code: bytes | bytearray | memoryview, offset: int, alone: bool = ..., /
 ) -> (
     tuple[
         int, int, int, tuple[int, ...], int, int, tuple[AccessRow, ...], tuple[UpdateRow, ...], int

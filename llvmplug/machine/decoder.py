@@ -123,9 +123,9 @@ class _Reader:
             )
         return DecodeError(message, offset, address)
 
-    def read(self, code: Code, offset: int, address: int) -> Instruction:
+    def read(self, code: Code, offset: int, address: int, alone: bool = False) -> Instruction:
         """The instruction at `offset`, whose address is `address`."""
-        row = _core.decode_at(self._handle, code, offset)
+        row = _core.decode_at(self._handle, code, offset, alone)
         if row is None:
             raise self._error(code, offset, address)
         number, length, is_register, values, flow, target, accesses, updates, _ = row
@@ -161,8 +161,8 @@ def _reader(architecture: str) -> _Reader:
 
 
 def decode_one(architecture: str, code: Code, address: int = 0) -> Instruction:
-    """The instruction that `code` starts with. Raises DecodeError."""
-    return _reader(architecture).read(code, 0, address)
+    """The instruction that `code` starts with, or its lone prefix. Raises DecodeError."""
+    return _reader(architecture).read(code, 0, address, alone=True)
 
 
 def decode(architecture: str, code: Code, address: int = 0) -> tuple[Instruction, ...]:

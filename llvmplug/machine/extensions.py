@@ -65,6 +65,6 @@ def lacking_extensions(architecture: str, features: frozenset[str]) -> tuple[str
 
 def missing_extension(instruction: "Instruction", features: frozenset[str]) -> str | None:
     """The name of an extension that `instruction` needs and a CPU with `features` lacks."""
-    row = _core.decode_at(decoder_handle(instruction.architecture), instruction.code, 0)
+    row = _core.decode_at(decoder_handle(instruction.architecture), instruction.code, 0, True)
     assert row is not None
     return lacking_extensions(instruction.architecture, features)[row[-1]]

@@ -41,6 +41,12 @@ bool decode_instruction(const Decoder *decoder, const uint8_t *code, size_t size
   return decoder->decode(decoder, code, size, out);
 }
 
+bool decode_statement(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out) {
+  return decode_instruction(decoder, code, size, out) ||
+         (decoder->facts.architecture == ARCHITECTURE_X86 &&
+          x86_decode_prefixes(&decoder->x86, code, size, out));
+}
+
 unsigned decode_requirement(const Decoder *decoder, const Instruction *instruction) {
   if (instruction->prefixes & PREFIX_EXTENDS_REGISTERS)
     return decoder->facts.extended_registers_need;

@@ -87,6 +87,9 @@ void decoder_free(Decoder *decoder);
 
 /* Returns false if `code` does not start with a whole, valid instruction. */
 bool decode_instruction(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out);
+/* The same for code that is known to be one statement, so that a lone prefix (`rep;`) is an
+ * instruction, as it is to LLVM, and not the start of one that was cut off. */
+bool decode_statement(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out);
 void decode_effects(const Decoder *decoder, const Instruction *instruction, Effects *out);
 
 /* The part of `decode_effects` that a search for loops needs. */

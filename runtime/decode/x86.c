@@ -38,3 +38,16 @@ bool x86_decode(const Decoder *decoder, const uint8_t *code, size_t size, Instru
   out->length = (uint8_t)(e.next - code);
   return out->length <= size && out->length <= X86_LONGEST;
 }
+
+bool x86_decode_prefixes(const X86Tables *tables, const uint8_t *code, size_t size,
+                         Instruction *out) {
+  uint8_t padded[READ_AHEAD] = {0}, rex = 0;
+  if (!size || size > X86_LONGEST)
+    return false;
+  X86Encoding e = {.next = memcpy(padded, code, size)};
+  read_legacy_prefixes(&e, &rex);
+  if (e.next != padded + size)
+    return false;
+  *out = (Instruction){.length = (uint8_t)size, .opcode = look_up(tables, &e, 0, code[size - 1])};
+  return out->opcode != 0;
+}

@@ -121,5 +121,8 @@ typedef struct {
 
 bool x86_open(X86Tables *tables, Table table);
 bool x86_decode(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out);
+/* Code of nothing but prefixes, as the instruction that LLVM has for the last of them. */
+bool x86_decode_prefixes(const X86Tables *tables, const uint8_t *code, size_t size,
+                         Instruction *out);
 
 #endif

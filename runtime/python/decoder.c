@@ -61,13 +61,15 @@ static PyObject *decode_at(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *handle;
   Py_buffer code;
   Py_ssize_t offset;
-  if (!PyArg_ParseTuple(arguments, "Oy*n", &handle, &code, &offset))
+  int is_statement = 0;
+  if (!PyArg_ParseTuple(arguments, "Oy*n|p", &handle, &code, &offset, &is_statement))
     return NULL;
   const Decoder *decoder = decoder_of(handle);
   Instruction found;
-  bool valid = decoder && offset >= 0 && offset < code.len &&
-               decode_instruction(decoder, (const uint8_t *)code.buf + offset,
-                                  (size_t)(code.len - offset), &found);
+  bool valid =
+      decoder && offset >= 0 && offset < code.len &&
+      (is_statement ? decode_statement : decode_instruction)(
+          decoder, (const uint8_t *)code.buf + offset, (size_t)(code.len - offset), &found);
   PyBuffer_Release(&code);
   if (!valid)
     return decoder ? Py_NewRef(Py_None) : NULL;

@@ -35,7 +35,7 @@ ONLY_LOADS = r"v?ldmxcsr f?xrstor\w* frstor fldenv fldcw ldtilecfg ptwrite push 
 ONLY_LOADS += r" movdir64b enqcmds?"
 ONLY_STORES = r"v?stmxcsr f?xsave\w* fnsave fnst\w+ sttilecfg pop movntq movdiri wru?ss[dq]"
 ONLY_STORES += r" s[gi]dt smsw vmptrst vextract\w+"
-OPAQUE = r"v\w*(gather|scatter|compress|expand)\w+ tile\w+ x(save|rstor)\w* lcall ljmp l[fgs]s"
+OPAQUE = r"v\w*(gather|scatter|compress|expand)\w+ tile\w+ x(save|rstor)\w* l[fgs]s"
 STRING_SIZES = {"B": 1, "W": 2, "L": 4, "Q": 8}
 
 
@@ -51,7 +51,7 @@ def _modrm_access(spelling: Spelling, first: int) -> Access:
         stores = opcode.stores and not spelling.is_any(ONLY_LOADS)
         loads = opcode.loads or not stores
     # A bit number in a register may reach any distance from the address.
-    opaque = spelling.is_any(OPAQUE) or bool(re.fullmatch(r"BT[CRS]?\d+mr", opcode.name))
+    opaque = spelling.is_any(OPAQUE) or bool(re.fullmatch(r"BT[CRS]?\d+mr|FAR\w+", opcode.name))
     address = Linear(
         base=operand(first),
         index=operand(first + 2),

@@ -134,7 +134,7 @@ def _evex(spelling: Spelling) -> list[str]:
             return [APX, *_first(spelling, GENERAL)]
     if name.startswith(("VMOVZPDILo2PDIZ", "VMOVZPWILo2PWIZ")):  # new forms of vmovd and vmovw
         return ["avx10.2"]
-    is_short = "Z128" in name or "Z256" in name
+    is_short = ("Z128" in name or "Z256" in name) and not spelling.is_any("vmov[hl]p[sd]")
     return [*_first(spelling, EVEX, GENERAL), *["avx512vl"] * is_short]
 
 

@@ -1,0 +1,75 @@
+"""Runs an image in a process of its own. runtime/measure/runner.c is the other side."""
+
+import signal
+import struct
+import subprocess
+import sys
+from collections.abc import Sequence
+from enum import IntEnum
+
+from llvmplug.analysis.measure.image import Image
+from llvmplug.analysis.measure.layout import IMAGE, CannotMeasure
+from llvmplug.machine import _core
+from llvmplug.machine.text import instruction_text
+
+ROUNDS = 600
+SAMPLE_NANOSECONDS = 25_000
+MAX_SCRATCH_BYTES = 64 << 20
+# A new interpreter has none of our memory or open files, and needs nothing but the C core.
+RUNNER = (
+    *(sys.executable, "-I", "-S", "-c"),
+    "import ctypes, sys; ctypes.CDLL(sys.argv[1]).llvmplug_measure()",
+    _core.__file__,
+)
+_VERDICT = struct.Struct("<4Q")
+_ROUND = struct.Struct("<4Q")
+_FAULTS = {
+    signal.SIGILL: "is not an instruction that this machine runs in a program",
+    signal.SIGFPE: "divides by zero or overflows on scratch values",
+    signal.SIGTRAP: "traps",
+}
+_MEMORY_FAULT = "is privileged, misaligned, or uses an address that cannot be made scratch"
+
+
+class Outcome(IntEnum):
+    MEASURED = 0
+    FAULTED = 1
+    OUT_OF_SCRATCH = 2
+    CANNOT_START = 3
+
+
+class Fault(CannotMeasure):
+    """The code faulted, and might not with other starting values."""
+
+
+def _fault(image: Image, number: int, address: int) -> Fault:
+    culprit = image.instruction_at(address)
+    if culprit is None:
+        return Fault("it damages the state that the timing loop depends on")
+    what = _FAULTS.get(signal.Signals(number), _MEMORY_FAULT)
+    return Fault(f"`{instruction_text(culprit)}` at {culprit.address:#x} {what}")
+
+
+def run_image(
+    image: Image, memory: int, seconds: float, runner: Sequence[str] = RUNNER
+) -> list[tuple[int, ...]]:
+    """For each round, the picoseconds of a pass through each of the image's entries."""
+    sizes = (len(image.bytes), memory, MAX_SCRATCH_BYTES, ROUNDS, SAMPLE_NANOSECONDS)
+    job = struct.pack("<11Q", IMAGE, *sizes, int(seconds * 1e9 / 4), *image.entries)
+    try:
+        done = subprocess.run(runner, input=job + image.bytes, capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise CannotMeasure(f"it did not finish in {seconds:g} s; --timeout allows more") from None
+    if done.returncode < 0:
+        raise Fault(f"the process that ran it was killed by signal {-done.returncode}")
+    if done.returncode or len(done.stdout) < _VERDICT.size:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise CannotMeasure(f"the process that was to run it failed: {said or 'it gave no reason'}")
+    outcome, number, code_address, _ = _VERDICT.unpack_from(done.stdout)
+    if outcome == Outcome.FAULTED:
+        raise _fault(image, number, code_address)
+    if outcome == Outcome.OUT_OF_SCRATCH:
+        raise Fault(f"it touches more than the limit of {MAX_SCRATCH_BYTES >> 20} MiB of memory")
+    if outcome == Outcome.CANNOT_START:
+        raise CannotMeasure("this system does not let a process map code at a fixed address")
+    return list(_ROUND.iter_unpack(done.stdout[_VERDICT.size :]))
