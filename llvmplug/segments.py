@@ -146,9 +146,9 @@ def _pieces(
         _Tag.LINES: rows,
     }
     body: list[_Piece] = []
-    for tag, value in fields.items():
-        if size := _size(value):
-            body += [_FIELD.pack(tag, size), *value]
+    for tag in fields:
+        if size := _size(fields[tag]):
+            body += [_FIELD.pack(tag, size), *fields[tag]]
     return [_HEADER.pack(_MAGIC, VERSION, _HEADER.size + _size(body)), *body]
 
 

@@ -200,7 +200,7 @@ class ElfFile:
         if section.flags & SHF_COMPRESSED and len(view) >= _COMPRESSION_HEADER.size:
             method, _, size, _ = _COMPRESSION_HEADER.unpack_from(view)
             return self._decompress(section, method, size, view[_COMPRESSION_HEADER.size :])
-        if section.name.startswith(".zdebug") and view[:4] == b"ZLIB":
+        if section.name.startswith(".zdebug") and bytes(view[:4]) == b"ZLIB":
             size = int.from_bytes(view[4:12], "big")
             return self._decompress(section, _ELFCOMPRESS_ZLIB, size, view[12:])
         return bytes(view)

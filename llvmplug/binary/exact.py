@@ -4,7 +4,7 @@ from llvmplug.binary.bodies import Code, Leaves, body, check_size
 from llvmplug.binary.graph import Graph
 from llvmplug.binary.levels import Spans
 from llvmplug.binary.marked import Bodies
-from llvmplug.binary.model import Located
+from llvmplug.binary.model import Kind, Located
 from llvmplug.binary.paths import GOAL, MAX_PATHS, likeliest_routes
 from llvmplug.binary.program import Lines, Program
 from llvmplug.errors import McaError
@@ -74,7 +74,7 @@ class _Flow:
         return steps
 
     def bodies(self, loops: bool) -> Bodies | None:
-        """None if control does not run through the region, as in a list of unrelated instructions."""
+        """None if control does not run through the region, as when it is just a list."""
         graph = self._graph
         start = graph.block_at(self._begin)
         if start is None or not (loops or self._all_reached()):
@@ -108,12 +108,12 @@ class _Flow:
                 "the region is not a loop but holds one, which its figures count once. See its "
                 "inner loops, or mark the loop alone."
             )
-        kind = "loop" if loops else "block"
+        kind: Kind = "loop" if loops else "block"
         return Bodies(body(kind, self._listing, paths, total, inner), (), tuple(warnings))
 
     def _closes_inside(self, header: int) -> bool:
         loop = self._graph.loop_of(header)
-        return bool(loop) and all(self._graph.begins[b] != self._begin for b in loop.blocks)
+        return loop is not None and all(self._graph.begins[b] != self._begin for b in loop.blocks)
 
     def _all_reached(self) -> bool:
         padding = self._code.leaves.program.image.target.padding

@@ -127,7 +127,7 @@ def _no_markers(files: list[Sites], title: str, warnings: list[str]) -> str:
     problems = "".join(f" ({warning})" for warning in warnings[:1])
     if any(s.name.startswith(".gnu.lto_") for elf in elfs for s in elf.sections):
         return (
-            f"{title} was built with -flto and has no machine code yet. Analyse the linked program."
+            f"{title} was built with -flto, so has no code yet. Analyse the linked program."
         )
     return (
         f"{title} has {lacks}{problems}. Mark a region and build it with mca-cc, or run "

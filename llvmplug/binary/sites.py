@@ -21,8 +21,7 @@ from llvmplug.segments import Origin, Record
 
 _OPTIMISED_AWAY = "the region has no instructions: its code was optimised away"
 _UNREACHABLE = (
-    " If it has one that cannot be reached, clang dropped it: build with mca-cc, or add "
-    "-fno-eliminate-unused-debug-types."
+    " If it has one that cannot be reached, clang dropped it: build with mca-cc."
 )
 
 
