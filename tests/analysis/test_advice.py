@@ -21,7 +21,9 @@ SAXPY = marked(
 @pytest.fixture
 def compiled(tmp_path):
     def compiled(source, *flags, architecture="x86_64"):
-        built = build(tmp_path / "k.o", source, *flags, architecture=architecture)
+        built = build(
+            tmp_path / "k.o", source, "-falign-loops=64", *flags, architecture=architecture
+        )
         return llvmplug.analyze(built, CPUS[architecture]).regions[0]
 
     return compiled
@@ -101,7 +103,7 @@ def test_a_reciprocal_removes_a_divide(compiled, architecture, flag):
     source = SAXPY.replace("+= k * x[i]", "= x[i] / k").replace("float", "double")
     before, after = (
         compiled(source, *SCALAR, flag, math, architecture=architecture)
-        for math in ("-fno-fast-math", "-freciprocal-math")
+        for math in ("-fno-fast-math", "-ffast-math")
     )
     check_gain("divide", before, after)
 
@@ -111,8 +113,14 @@ def test_a_precomputed_multiplier_removes_an_integer_divide():
     check_gain("divide", predict(loop(body.format("div"))), predict(loop(body.format("mul"))))
 
 
-def test_optimising_removes_the_spills_of_a_debug_build(compiled):
-    check_gain("spill", compiled(DOT, "-O0"), compiled(DOT, *SCALAR))
+def test_register_variables_remove_the_spills_of_a_debug_build(compiled):
+    source = marked(
+        "long f(R long n, R long *a)",
+        "for (R long i = 0; i < n; i++) s += a[i];",
+        "R long s = 0;",
+        "return s;",
+    )
+    check_gain("spill", compiled(source, "-O0", "-DR="), compiled(source, "-O0", "-DR=register"))
 
 
 def test_a_register_removes_a_spilled_accumulator():

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from llvmplug.analysis.advice.idea import Idea
+from llvmplug.analysis.advice.unrolling import cycles_unrolled, loop_overhead
 from llvmplug.analysis.bottleneck import slowest
 from llvmplug.analysis.chains import Chain, carried_chains
 from llvmplug.analysis.idioms import Role, idioms_of, plays, register_number
@@ -28,6 +29,8 @@ def break_chain(trial: Trial) -> Idea | None:
             "or compile with -mtune for this CPU.",
             false,
         )
+    if overhead := loop_overhead(trial):  # several chains take several copies of the body
+        cycles = min(cycles, cycles_unrolled(trial, overhead, _carriers(chains)))
     action = f"break the chain through {trial.mention(places)}"
     if cycles and all(is_reduction(trial, chain) for chain in chains):
         needed = math.ceil(chains[0].cycles / cycles - 0.05) * len(chains)

@@ -3,15 +3,13 @@
 from dataclasses import replace
 
 from llvmplug.analysis.advice.idea import AT_BEST, Idea
+from llvmplug.analysis.advice.unrolling import COPIES, cycles_unrolled, loop_overhead
 from llvmplug.analysis.bottleneck import busiest_ports, port_users
 from llvmplug.analysis.idioms import Role, idioms_of, plays
 from llvmplug.analysis.trial import Trial
-from llvmplug.machine.decoder import decode, decode_one
+from llvmplug.machine.decoder import decode_one
 from llvmplug.machine.instruction import Flow
 from llvmplug.machine.simulation import Limit
-
-_UNROLL = 4
-_LONGEST_TO_UNROLL = 32
 
 
 def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
@@ -41,28 +39,15 @@ def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
 
 def unroll(trial: Trial) -> Idea | None:
     """Four copies of the body share one count and branch."""
-    code = trial.code
-    if not trial.is_simple_loop or len(code) > _LONGEST_TO_UNROLL or not trial.motion.count_step:
+    overhead = loop_overhead(trial)
+    if not overhead:
         return None
-    overhead = {*trial.motion.counters, len(code) - 1}
-    overhead |= {
-        place
-        for place, item in enumerate(code)
-        if plays(item, Role.COMPARE) and trial.users[place] == {len(code) - 1}
-    }
-    body = b"".join(item.code for place, item in enumerate(code) if place not in overhead)
-    if not body:
-        return None
-    whole = body * (_UNROLL - 1) + b"".join(item.code for item in code)
-    # The copies keep the same offsets, so their dependencies through memory would be invented.
-    unrolled = decode(code[0].architecture, whole, code[0].address)
-    cycles = trial.cycles_without(Limit.MEMORY, unrolled) / _UNROLL
     return Idea(
         "unroll",
-        f"unroll {_UNROLL} times, to share {trial.mention(sorted(overhead))}",
-        max([cycles, *(chain.cycles for chain in trial.chains if chain.through_memory)]),
-        f'Put "#pragma GCC unroll {_UNROLL}" before the loop.',
-        sorted(overhead),
+        f"unroll {COPIES} times, to share {trial.mention(overhead)}",
+        cycles_unrolled(trial, overhead),
+        f'Put "#pragma GCC unroll {COPIES}" before the loop.',
+        overhead,
     )
 
 

@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 from llvmplug.machine.instruction import Instruction
 
+# For `Idioms.lane_bits`: the instruction may change the size of elements, and does not say how.
+AMBIGUOUS = -1
+
 
 class Role(Enum):
     """A use of an instruction that some analysis looks for."""

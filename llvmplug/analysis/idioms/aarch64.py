@@ -2,7 +2,7 @@
 
 import re
 
-from llvmplug.analysis.idioms import Idioms, Role, VectorProbe
+from llvmplug.analysis.idioms import AMBIGUOUS, Idioms, Role, VectorProbe
 from llvmplug.machine.instruction import Instruction
 
 _BITS = {"b": 8, "h": 16, "s": 32, "w": 32, "d": 64}
@@ -24,9 +24,9 @@ def _lane_bits(instruction: Instruction) -> tuple[int, int]:
     if re.match(r"([SU]?SHLL|FCVTL|[SU]M(UL|LA|LS)L)", name):
         return shapes[0], 2 * shapes[0]
     if name.startswith("ZIP"):  # with zeros, it widens
-        return shapes[0], 0
+        return shapes[0], AMBIGUOUS
     if name.startswith("UZP"):  # it narrows
-        return 0, shapes[0]
+        return AMBIGUOUS, shapes[0]
     return shapes[0], shapes[-1]
 
 

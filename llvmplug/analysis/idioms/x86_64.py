@@ -2,7 +2,7 @@
 
 import re
 
-from llvmplug.analysis.idioms import Idioms, Role, VectorProbe
+from llvmplug.analysis.idioms import AMBIGUOUS, Idioms, Role, VectorProbe
 from llvmplug.machine.decoder import DecodeError, decode_one
 from llvmplug.machine.instruction import Instruction
 
@@ -18,12 +18,12 @@ _RESIZING = {
     "PSADBW": (8, 64),
     "PMULDQ": (32, 64),
     "PMULUDQ": (32, 64),
-    "PUNPCKLBW": (8, 0),
-    "PUNPCKHBW": (8, 0),
-    "PUNPCKLWD": (16, 0),
-    "PUNPCKHWD": (16, 0),
-    "PUNPCKLDQ": (32, 0),
-    "PUNPCKHDQ": (32, 0),
+    "PUNPCKLBW": (8, AMBIGUOUS),
+    "PUNPCKHBW": (8, AMBIGUOUS),
+    "PUNPCKLWD": (16, AMBIGUOUS),
+    "PUNPCKHWD": (16, AMBIGUOUS),
+    "PUNPCKLDQ": (32, AMBIGUOUS),
+    "PUNPCKHDQ": (32, AMBIGUOUS),
     "PDPB": (8, 32),
     "PDPW": (16, 32),
     "DPBF16": (16, 32),

@@ -1,0 +1,40 @@
+"""Simulating a short loop as if it were unrolled."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from llvmplug.analysis.idioms import Role, plays
+from llvmplug.analysis.trial import Trial
+from llvmplug.machine.decoder import decode
+from llvmplug.machine.simulation import Limit
+
+COPIES = 4
+_LONGEST = 32
+
+
+def loop_overhead(trial: Trial) -> list[int]:
+    """The counting and branching that copies of the body would share; none if it cannot unroll."""
+    last = len(trial.code) - 1
+    if not trial.is_simple_loop or last >= _LONGEST or not trial.motion.count_step:
+        return []
+    overhead = [
+        place
+        for place, instruction in enumerate(trial.code)
+        if place == last
+        or place in trial.motion.counters
+        or (plays(instruction, Role.COMPARE) and trial.users[place] == {last})
+    ]
+    return overhead if len(overhead) <= last else []
+
+
+def cycles_unrolled(trial: Trial, overhead: list[int], broken: Collection[int] = ()) -> float:
+    """The cycles of each copy, with the chains that enter at `broken` cut."""
+    everything = range(len(trial.code))
+    places = [place for place in everything if place not in overhead] * (COPIES - 1)
+    places += everything
+    first = trial.code[0]
+    code = decode(first.architecture, b"".join(trial.code[p].code for p in places), first.address)
+    cut = frozenset(index for index, place in enumerate(places) if place in broken)
+    # The copies keep the same offsets, so their dependencies through memory would be invented.
+    cycles = trial.cycles_if(replace(trial.brief, lifted=Limit.MEMORY, broken=cut), code) / COPIES
+    return max([cycles, *(chain.cycles for chain in trial.chains if chain.through_memory)])
