@@ -6,10 +6,12 @@ from dataclasses import replace
 from llvmplug.analysis.assembly.dialects import guess_architecture
 from llvmplug.analysis.assembly.program import Piece, Program, assemble_program
 from llvmplug.analysis.wording import series
+from llvmplug.binary.elf import ElfFile
+from llvmplug.binary.iaca import iaca_regions
+from llvmplug.binary.image import Image
 from llvmplug.binary.marker_names import MARKER_PREFIX
 from llvmplug.binary.model import Body, NoRegions, Path, Region, Regions, SourceLine
 from llvmplug.binary.regions import ExactRegion, exact_regions, read_regions
-from llvmplug.binary.targets import target_of
 from llvmplug.codegen.markers import FENCE_PREFIX
 from llvmplug.errors import McaError
 from llvmplug.machine.architecture import host_architecture
@@ -104,7 +106,7 @@ def read_assembly(
         elf = program.elf
         if not any(excerpt.pieces or excerpt.begin for excerpt in program.excerpts):
             raise McaError(f"{name} has no instructions")
-        iaca = target_of(architecture).iaca_start in elf and "LLVM-MCA-" not in text
+        iaca = "LLVM-MCA-" not in text and any(iaca_regions(Image(ElfFile(elf, name))))
         if not (iaca or function or address_range):
             return _chosen(_commented(program, name), names, name)
     return read_regions(

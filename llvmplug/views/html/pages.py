@@ -1,9 +1,13 @@
 """The page of each command."""
 
+from llvmplug.analysis.diff import Diff
 from llvmplug.analysis.results import RegionResult, Report
 from llvmplug.analysis.wording import count, number, place
+from llvmplug.views.diff import HEADER, has_changed, summary_row, verdict
+from llvmplug.views.html.comparison import comparison_card
 from llvmplug.views.html.frame import document
 from llvmplug.views.html.index import MAX_CARDS, anchor, index
+from llvmplug.views.html.markup import tag
 from llvmplug.views.html.region import region_card
 
 
@@ -35,4 +39,23 @@ def analysis_page(report: Report, subject: str = "") -> str:
         (*report.warnings, *report.notes),
         index(headings, "@<<<>>", rows, range(len(cards))) if len(regions) > 1 else None,
         cards,
+    )
+
+
+def diff_page(diff: Diff) -> str:
+    """The page of `mca diff`. If not every region fits, those that fail or changed come first."""
+    regions = diff.regions
+    ranked = sorted(
+        range(len(regions)), key=lambda n: (-regions[n].fails, -has_changed(regions[n]))
+    )
+    shown = sorted(ranked[:MAX_CARDS])
+    outcome = verdict(diff)
+    return document(
+        "diff",
+        f"{diff.old_file} → {diff.new_file}",
+        (count(len(regions), "region"), f"{diff.model} model"),
+        diff.warnings,
+        tag("p.outcome.worse" if diff.failed else "p.outcome.better", outcome) if outcome else None,
+        index(HEADER, "@<>>", list(map(summary_row, regions)), set(shown)),
+        (comparison_card(regions[position], anchor(position)) for position in shown),
     )

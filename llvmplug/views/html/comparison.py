@@ -1,0 +1,53 @@
+"""The card of one region in two builds."""
+
+from llvmplug.analysis.diff import ListingRow, RegionDiff
+from llvmplug.analysis.results import RegionResult
+from llvmplug.analysis.wording import place
+from llvmplug.views.diff import describe_side, summary_row
+from llvmplug.views.html.listing import MAX_LISTED
+from llvmplug.views.html.markup import Content, Markup, sentence, table, tag
+from llvmplug.views.html.region import figure, prediction_body, region_title
+
+_LOOKS = {"faster": "better", "slower": "worse", "vanished": "worse", "broken": "worse"}
+
+
+def _cells(side: RegionResult | None, index: int | None, look: str) -> Content:
+    if side is None or index is None:
+        return tag("td", colspan=2)
+    instruction = side.instructions[index]
+    mark = tag("span.note", "critical") if instruction.critical else None
+    source = tag(f"td.number.muted.{look}", place(instruction.source))
+    return tag(f"td.code.{look}", instruction.text, mark), source
+
+
+def _row(region: RegionDiff, row: ListingRow) -> Markup:
+    before, after = ("", "") if row.change == "same" else ("removed", "added")
+    return tag("tr", _cells(region.old, row.old, before), _cells(region.new, row.new, after))
+
+
+def comparison_card(region: RegionDiff, anchor: str) -> Markup:
+    """The figures and listings side by side, then each side's own analysis."""
+    _, _, old, new, basis, change, _ = summary_row(region)
+    sides = [(name, side) for name, side in (("Old", region.old), ("New", region.new)) if side]
+    figures = tag(
+        "div.figures",
+        figure(f"{old} → {new}", f"cycles {basis}"),
+        tag(f"div.{_LOOKS.get(region.status, '')}", figure(change, "change")),
+    )
+    stories = (tag("div", tag("h3", name), sentence(describe_side(side))) for name, side in sides)
+    headings = (tag("th", name, colspan=2) for name in ("Old", "New"))
+    rows = [_row(region, row) for row in region.listing[:MAX_LISTED]]
+    if left_out := len(region.listing) - len(rows):
+        rows.append(tag("tr", tag("td.muted", f"and {left_out:,} more", colspan=4)))
+    details = (
+        tag("details", tag("summary", f"{name} in full"), prediction_body(side), open=opened)
+        for (name, side), opened in zip(sides, [None] * (len(sides) - 1) + [""], strict=True)
+    )
+    return tag(
+        "article",
+        region_title(sides[-1][1]),
+        tag("div.overview", figures, stories),
+        table("sides", headings, rows) if rows else None,
+        details,
+        id=anchor,
+    )
