@@ -7,7 +7,7 @@ from llvmplug.codegen.assembly import parser, records, regions
 from llvmplug.codegen.assembly.dialects import DIALECTS
 from llvmplug.codegen.pairing import Marker
 from llvmplug.codegen.pass_manager import Context, ForEachFunction, Pass, PassManager
-from llvmplug.codegen.structure import Scope
+from llvmplug.codegen.structure import Scope, collector_paused
 from llvmplug.segments import copy_id
 from llvmplug.timing import NULL_TIMING, TimingManager, phases
 
@@ -21,6 +21,7 @@ class Lowered:
     warnings: tuple[str, ...]
 
 
+@collector_paused()
 def lower_assembly(
     text: str,
     architecture: str,

@@ -6,7 +6,9 @@ build with `Scope.append`. Passes edit only through the rewriter, which keeps sy
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class Node:
@@ -94,3 +96,15 @@ class Function(Scope):
 
 def marked_functions(module: Scope) -> list[Function]:
     return [node for node in module if isinstance(node, Function) and node.has_markers]
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """While a model grows, the garbage collector would scan it again and again and free nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -62,13 +62,16 @@ def _lower(regions: int, ir: str, assembly: str) -> None:
 
 
 def _time(work: Callable[[], object], repeat: int) -> Usage:
-    runs = []
+    """The mean of `repeat` runs, each with the freeing of its garbage."""
+    gc.collect()
+    gc.freeze()  # What this process held before is no cost of the work.
+    cpu, wall = time.process_time(), time.perf_counter()
     for _ in range(repeat):
-        gc.collect()
-        cpu, wall = time.process_time(), time.perf_counter()
         work()
-        runs.append(Usage(time.process_time() - cpu, time.perf_counter() - wall))
-    return min(runs, key=lambda usage: usage.cpu)
+        gc.collect()
+    usage = Usage((time.process_time() - cpu) / repeat, (time.perf_counter() - wall) / repeat)
+    gc.unfreeze()
+    return usage
 
 
 def _scan(_: object, scope: Scope, name: str) -> Node | None:
@@ -98,7 +101,7 @@ def run(bench: Bench) -> Iterator[Row]:
         smaller = None
         for size in sizes:
             work = partial(_lower, size, *_module(size, size if together else 1))
-            usage = _time(work, 3 if size < 100_000 else 1)
+            usage = _time(work, max(1, 10 * sizes[0] // size))
             if smaller:
                 case = f"Lowering {size:,} regions, {shape}, beside a tenth as many"
                 yield within(case, usage, smaller, at_most=12)

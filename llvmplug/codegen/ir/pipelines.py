@@ -6,7 +6,7 @@ from llvmplug.codegen.ir import model, passes
 from llvmplug.codegen.markers import INTRINSIC_PREFIX
 from llvmplug.codegen.pairing import Marker
 from llvmplug.codegen.pass_manager import Context, ForEachFunction, Pass, PassManager
-from llvmplug.codegen.structure import Node, Scope
+from llvmplug.codegen.structure import Node, Scope, collector_paused
 from llvmplug.timing import NULL_TIMING, TimingManager
 
 
@@ -57,6 +57,7 @@ def erase_markers(text: str) -> str:
     )
 
 
+@collector_paused()
 def _run(text: str, timing: TimingManager, *pipeline: Pass[Scope]) -> str:
     with timing.scope("Parse IR"):
         module = model.parse(text)
