@@ -100,7 +100,10 @@ def _throughput_bounds(trial: Trial) -> dict[str, float]:
     limits = {"port": Limit.PORTS, "width": Limit.WIDTH}
     if trial.model.is_tuned:  # LLVM's models have no front end
         limits["front-end"] = Limit.FRONT_END
-    return {kind: trial.cycles_without(~limit) for kind, limit in limits.items()}
+    bounds = {kind: min(trial.cycles_without(~one), trial.cycles) for kind, one in limits.items()}
+    # Flooded with work, a CPU may choose its ports worse than it did in the real run.
+    bounds["port"] = min(bounds["port"], max(trial.port_load, default=0))
+    return bounds
 
 
 def _chain_finding(trial: Trial, kind: str, chains: list[Chain], cycles: float) -> Finding:
@@ -134,12 +137,19 @@ def _throughput_finding(trial: Trial, kind: str, cycles: float) -> Finding:
         length = sum(len(instruction.code) for instruction in trial.code)
         detail = f"the front end takes {_cycles(cycles)} to deliver {size} in {length:,} bytes"
         return Finding(kind, detail)
-    width = trial.model.dispatch_width
-    return Finding(kind, f"issue width: {size} take {_cycles(cycles)} at {width} micro-ops a cycle")
+    micro_ops = count(sum(timing.micro_ops for timing in trial.timings), "micro-op")
+    rate = f"at most {trial.model.dispatch_width} a cycle"
+    return Finding(kind, f"issue width: {micro_ops} take {_cycles(cycles)} to issue, {rate}")
 
 
 def _longest(trial: Trial) -> Chain:
-    return longest_path(trial.dependencies, [timing.latency for timing in trial.timings])
+    # The tuned model times a link from its producer's arithmetic, which a load may come before.
+    latencies = [timing.latency for timing in trial.timings]
+    leads = [0] * len(latencies)
+    for link in trial.dependencies if trial.model.is_tuned else ():
+        if link.register and not link.from_update and trial.timings[link.producer].may_load:
+            leads[link.producer] = max(latencies[link.producer] - link.latency, 0)
+    return longest_path(trial.dependencies, latencies, leads)
 
 
 def _on_path(trial: Trial, chain: Chain) -> tuple[int, ...]:

@@ -41,16 +41,22 @@ def carried_chains(dependencies: Sequence[Dependency]) -> list[Chain]:
     return sorted(chains, key=lambda chain: (-chain.cycles, chain.links[0].producer))
 
 
-def longest_path(dependencies: Sequence[Dependency], latencies: Sequence[int]) -> Chain:
-    """The longest chain within one pass, to the end of its last instruction."""
-    start: dict[int, int] = defaultdict(int)
+def longest_path(
+    dependencies: Sequence[Dependency], latencies: Sequence[int], leads: Sequence[int]
+) -> Chain:
+    """The longest chain within one pass, to the end of its last instruction.
+
+    `leads` gives the part of each latency that passes before the instruction needs its operands.
+    """
+    start = defaultdict(int, {2 * place: lead for place, lead in enumerate(leads)})
     reached_by: dict[int, Dependency] = {}
     for link in sorted(dependencies, key=lambda link: (link.consumer, link.producer)):
         ready = start[_tail(link)] + link.latency
         if link.distance == 0 and link.producer < link.consumer and ready >= start[_head(link)]:
             start[_head(link)], reached_by[_head(link)] = ready, link
-    node = 2 * max(range(len(latencies)), key=lambda place: start[2 * place] + latencies[place])
-    cycles = start[node] + latencies[node // 2]
+    ends = [start[2 * place] + latencies[place] - lead for place, lead in enumerate(leads)]
+    cycles = max(ends)
+    node = 2 * ends.index(cycles)
     links = []
     while node in reached_by:
         links.append(reached_by[node])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from llvmplug.analysis.results import Finding
 from llvmplug.analysis.trial import Trial
-from llvmplug.analysis.wording import series
+from llvmplug.analysis.wording import count, series
 from llvmplug.machine.instruction import Flow
 
 # What LLVM's models give an instruction that nobody timed.
@@ -31,8 +31,8 @@ def path_flags(trial: Trial) -> Iterator[Finding]:
             detail = "LLVM's model assumes no aliasing: no load waits for any store"
             yield Finding("no-alias", detail, loads)
     elif loads := tuple(place for place in places if trial.timings[place].assumed_no_alias):
-        detail = "assumes no aliasing: that no store here writes what is loaded by"
-        yield Finding("no-alias", f"{detail} {trial.mention(loads)}", loads)
+        which = f"{count(len(loads), 'load')} at {trial.location(loads)}"
+        yield Finding("no-alias", f"assumes no aliasing: that no store here feeds {which}", loads)
 
 
 def instruction_notes(trial: Trial, place: int) -> tuple[str, ...]:

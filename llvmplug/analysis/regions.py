@@ -40,7 +40,7 @@ def analyze_regions(
 
         tasks = [(region, model) for region in regions for model in models]
         results = parallel_map(predict, tasks, limits.job_count(options.jobs))
-    said = [*warnings, *(text for region in regions for text in region.warnings)]
+    said = [*warnings, *region_warnings(regions)]
     for first in range(0, len(results), len(models)):
         said += _failures(results[first : first + len(models)])
     return Report(
@@ -70,6 +70,11 @@ def predict_region(region: Region, model: CpuModel, options: Options) -> RegionR
         member=region.member,
         versions=versions,
     )
+
+
+def region_warnings(regions: Sequence[Region]) -> list[str]:
+    """What the reader said of each region, with the region named."""
+    return [f"region {region.id}: {text}" for region in regions for text in region.warnings]
 
 
 def _failures(results: Sequence[RegionResult]) -> Iterator[str]:

@@ -81,6 +81,10 @@ class _Machine:
         registers = self.registers
         for place, instruction in enumerate(code):
             inputs = [registers[name] for name in instruction.reads]
+            if _returns_unseen(code, place):
+                registers[idioms_of(instruction.architecture).result] = hash((*registers.values(),))
+                all_inputs.append(())
+                continue
             for access in instruction.accesses:
                 address = self._value(access.address)
                 if access.opaque:
@@ -146,6 +150,13 @@ def follow(code: Sequence[Instruction]) -> Motion:
         ),
         count_step=_count_step(code, steps),
     )
+
+
+def _returns_unseen(code: Sequence[Instruction], place: int) -> bool:
+    """Whether it is a call whose callee is not listed, and which so leaves the stack as it was."""
+    if code[place].flow not in (Flow.CALL, Flow.INDIRECT_CALL):
+        return False
+    return place + 1 == len(code) or code[place + 1].address == code[place].end
 
 
 def _step(first: int, second: int, third: int) -> int | None:

@@ -11,6 +11,7 @@ from llvmplug.analysis.idioms import register_number
 from llvmplug.analysis.results import Source
 from llvmplug.analysis.strides import Motion, follow
 from llvmplug.binary.model import Located, SourceLine
+from llvmplug.machine.decoder import decode
 from llvmplug.machine.instruction import Flow, Instruction
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.simulation import Dependency, Limit, Settings
@@ -50,6 +51,14 @@ class Trial:
     def cycles_without(self, lifted: Limit, code: Sequence[Instruction] | None = None) -> float:
         """The steady state with some limits lifted."""
         return self.cycles_if(replace(self.brief, lifted=lifted), code)
+
+    def rearranged(self, places: Sequence[int]) -> Sequence[Instruction]:
+        """Some of its instructions; in a simple loop, with no gaps to pass for taken branches."""
+        code = [self.code[place] for place in places]
+        if not self.is_simple_loop:
+            return code
+        first = self.code[0]
+        return decode(first.architecture, b"".join(item.code for item in code), first.address)
 
     def latency_of(self, code: Sequence[Instruction], settings: Settings | None = None) -> int:
         """The cycles of one pass from an empty pipeline."""
@@ -124,5 +133,10 @@ class Trial:
         for opcode, times in Counter(item.instruction.opcode for item in chosen).items():
             mnemonics[instruction_text(spelling[opcode]).partition(" ")[0]] += times
         names = [f"{n} x `{name}`" if n > 1 else f"`{name}`" for name, n in mnemonics.items()]
-        where = wording.places(filter(None, (source_of(item.source) for item in chosen)))
-        return f"{wording.series(names)} at {where or hex(chosen[0].instruction.address)}"
+        return f"{wording.series(names)} at {self.location(indices)}"
+
+    def location(self, indices: Sequence[int]) -> str:
+        """The source lines of some instructions, or else the address of the first."""
+        sources = (source_of(self.path[index].source) for index in indices)
+        first = self.path[indices[0]].instruction
+        return wording.places(filter(None, sources)) or hex(first.address)

@@ -154,7 +154,7 @@ def test_blends_relieve_the_shuffle_port():
         return loop(";".join(f"{operation}, %ymm8, %ymm9, %ymm{n}" for n in range(6)))
 
     advice = check_gain("port", predict(body("vshufps $0xe4")), predict(body("vblendps $0xcc")), 1)
-    assert advice.instructions == tuple(range(6)) and "P5" in advice.detail
+    assert advice.instructions == tuple(range(6)) and "p5" in advice.detail
 
 
 def test_wider_constants_relieve_the_front_end():

@@ -37,7 +37,7 @@ def test_equal_chains_are_all_marked():
 def test_a_port_is_named_with_its_users(model):
     shuffles = ";".join(f"vpshufb %ymm8, %ymm9, %ymm{n}" for n in range(5))
     region = predict(loop(f"{shuffles}; vpaddd (%rdi), %ymm8, %ymm7"), model=model)
-    assert region.bottleneck.kind == "port" and "port P5 " in region.bottleneck.detail
+    assert region.bottleneck.kind == "port" and "port p5 " in region.bottleneck.detail.lower()
     assert critical(region) == ["vpshufb"] * 5
     assert (
         bounds(region)["port"] == pytest.approx(5, rel=0.05) and bounds(region)["dependency"] == 1

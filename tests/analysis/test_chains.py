@@ -60,5 +60,5 @@ def test_the_longest_path_ignores_what_is_carried_round():
         Dependency(1, 2, 0, 5, "RBX"),
         Dependency(2, 0, 1, 50, "RCX"),
     ]
-    chain = longest_path(links, [3, 5, 4])
+    chain = longest_path(links, [3, 5, 4], [0, 0, 0])
     assert (chain.cycles, chain.instructions) == (5 + 4, (1, 2))

@@ -151,6 +151,6 @@ def _cycles_in_registers(trial: Trial, loads: Collection[int], removed: Collecti
 
     links = list(map(in_registers, trial.dependencies))
     gone = moves.intersection(removed)
-    code = [item for place, item in enumerate(trial.code) if place not in gone]
+    code = trial.rearranged([place for place in range(len(trial.code)) if place not in gone])
     throughput = trial.cycles_without(Limit.REGISTERS | Limit.MEMORY, code)
     return max([throughput, *(chain.cycles for chain in carried_chains(links))])

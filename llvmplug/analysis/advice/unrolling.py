@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from llvmplug.analysis.idioms import Role, plays
 from llvmplug.analysis.trial import Trial
-from llvmplug.machine.decoder import decode
 from llvmplug.machine.simulation import Limit
 
 COPIES = 4
@@ -32,8 +31,7 @@ def cycles_unrolled(trial: Trial, overhead: list[int], broken: Collection[int] =
     everything = range(len(trial.code))
     places = [place for place in everything if place not in overhead] * (COPIES - 1)
     places += everything
-    first = trial.code[0]
-    code = decode(first.architecture, b"".join(trial.code[p].code for p in places), first.address)
+    code = trial.rearranged(places)
     cut = frozenset(index for index, place in enumerate(places) if place in broken)
     # The copies keep the same offsets, so their dependencies through memory would be invented.
     cycles = trial.cycles_if(replace(trial.brief, lifted=Limit.MEMORY, broken=cut), code) / COPIES

@@ -4,7 +4,7 @@ import functools
 
 from llvmplug.analysis.advice.dependencies import is_reduction
 from llvmplug.analysis.advice.idea import ABOUT, Idea
-from llvmplug.analysis.elements import Work, is_dense
+from llvmplug.analysis.elements import Work, is_dense, vector_width
 from llvmplug.analysis.idioms import Role, VectorProbe, idioms_of, plays
 from llvmplug.analysis.strides import Stream
 from llvmplug.analysis.trial import Trial
@@ -22,8 +22,7 @@ def use_vectors(trial: Trial, work: Work) -> Idea | None:
     probe = _widest_probe(trial.model)
     if not (probe and work.element_size and _is_vectorisable(trial)):
         return None
-    used = max((i.vector_bits for i in trial.code if not plays(i, Role.UNTYPED)), default=0)
-    used = max(used, *(8 * a.size for i in trial.code if i.vector_bits for a in i.accesses), 0)
+    used = vector_width(trial.code)
     factor = probe.bits / (used or 8 * work.element_size)
     divides = sum(plays(instruction, Role.DIVIDE) for instruction in trial.code)
     divide = probe.divides.get(work.element_size)

@@ -49,6 +49,8 @@ class Idioms(NamedTuple):
     # How the widest vector registers' names start.
     vector_prefix: str
     frame_pointer: str
+    # Where a function returns an integer or a pointer.
+    result: str
     # The compilers' option that names the CPU to build for.
     cpu_flag: str
     # The bits of an element that an instruction reads and of one that it writes; 0 if unknown.

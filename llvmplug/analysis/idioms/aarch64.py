@@ -61,6 +61,7 @@ IDIOMS = Idioms(
     },
     vector_prefix="Z",
     frame_pointer="FP",
+    result="X0",
     cpu_flag="-mcpu",
     factors=_factors,
     lane_bits=_lane_bits,

@@ -88,6 +88,7 @@ IDIOMS = Idioms(
     },
     vector_prefix="ZMM",
     frame_pointer="RBP",
+    result="RAX",
     cpu_flag="-march",
     factors=_factors,
     lane_bits=_lane_bits,
