@@ -10,7 +10,7 @@ from llvmplug.binary.elf import ElfFile
 from llvmplug.toolchain.assembler import assemble
 
 # y[i] += a * x[i] and a sum of the results, unrolled twice.
-LOOP = """1:
+LOOP = """.Ltop:
 vmovups (%rdi,%rax,4), %ymm1
 vmovups 32(%rdi,%rax,4), %ymm2
 vfmadd213ps (%rsi,%rax,4), %ymm0, %ymm1
@@ -20,7 +20,7 @@ vmovups %ymm2, 32(%rsi,%rax,4)
 vaddps %ymm1, %ymm3, %ymm3
 addq $16, %rax
 cmpq %rdx, %rax
-jne 1b
+jne .Ltop
 """
 
 

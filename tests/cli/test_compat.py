@@ -56,7 +56,7 @@ def test_flags_are_spelled_as_llvm_mca_allows(report, flags):
         "#LLVM-MCA-BEGIN a\nnop\n#LLVM-MCA-BEGIN b\nnop\n#LLVM-MCA-END a\nnop\n#LLVM-MCA-END b\n",
         "nop\n# LLVM-MCA-BEGIN open to the end\nnop\nnop\n",
         "nop\nnop\n# LLVM-MCA-END\nnop\n",
-        "# LLVM-MCA-BEGIN empty\n# LLVM-MCA-END\n/* LLVM-MCA-BEGIN */\nnop\n// LLVM-MCA-END\n",
+        "# LLVM-MCA-BEGIN empty\n# LLVM-MCA-END\n/* LLVM-MCA-BEGIN*/\nnop\n// LLVM-MCA-END\n",
         "nop\n.p2align 5\n.byte 0x90\n.section .text.cold\nnop\n.if 0\nnop\n.endif\n",
         ".macro twice r\nincq \\r\nincq \\r\n.endm\n.rept 3\ntwice %rax\n.endr\n",
     ],
@@ -135,7 +135,11 @@ def test_mca_analyze_reaches_the_same_views(report, tmp_path, capsys):
         (CHAIN, ["-mtriple=aarch64", "-mcpu=skylake"], "skylake is not an AArch64 CPU"),
         (CHAIN, ["-mcpu=neoverse-v2"], "holds x86-64 code"),
         (CHAIN, ["another.s"], "give one input file"),
-        (CHAIN, ["-mcpu=skylake", "-iterations=1000000000", "-all-stats"], "events"),
+        (
+            CHAIN,
+            ["-iterations=9999999", "-timeline", "-timeline-max-iterations=9999999"],
+            "timeline",
+        ),
         ("# nothing\n", ["-mcpu=skylake"], "no assembly instructions found"),
         ("# LLVM-MCA-BEGIN a\nnop\n# LLVM-MCA-END b\n", ["-mcpu=skylake"], "in.s:3: "),
     ],
@@ -158,6 +162,7 @@ def test_control_characters_in_a_regions_name_do_not_reach_the_terminal(report):
     assert "Code Region - \\x1b[2J" in out
 
 
-def test_every_flag_but_our_help_is_one_of_llvm_mcas():
-    theirs = run(need("llvm-mca-22"), "--help-hidden").stdout
-    assert [name for name in FLAGS if not re.search(rf"-{name}\b", theirs)] == []
+def test_every_flag_in_llvm_mcas_help_is_taken_or_refused_by_name(report):
+    own = run(need("llvm-mca-22"), "--help").stdout.partition("Tool Options:")[2]
+    for name in set(re.findall(r"(?m)^  --([\w-]+)", own)) - set(FLAGS):
+        assert f"-{name} is not supported" in report(CHAIN, f"-{name}=1", status=2).err

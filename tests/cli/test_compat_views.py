@@ -21,7 +21,7 @@ CPUS = {
 }
 BY_HAND = {
     "x86_64": """
-        1: lock addq $8, (%rax)
+        .Ltop: lock addq $8, (%rax)
         mfence
         movq %rax, %rbx  // a copy
         xorl %ecx, %ecx
@@ -34,11 +34,11 @@ BY_HAND = {
         pushq %rbx
         popq %rbx
         callq helper
-        jne 1b
+        jne .Ltop
         jmp .Lundefined
     """,
     "aarch64": """
-        1: ldr x1, [x0], #8  /* the next */
+        .Ltop: ldr x1, [x0], #8  /* the next */
         madd x2, x1, x2, x3
         fdiv d0, d1, d2
         stp x2, x30, [x4]
@@ -46,9 +46,9 @@ BY_HAND = {
         adrp x5, table
         ldr x5, [x5, :lo12:table]
         bl helper
-        tbz w1, #3, 1b
+        tbz w1, #3, .Ltop
         cbz x1, .Lundefined
-        b.ne 1b
+        b.ne .Ltop
     """,
 }
 OFF = ["-summary-view=false", "-instruction-info=false", "-resource-pressure=false"]

@@ -1,5 +1,6 @@
 """The figures that need no event log: the summary, resource pressure and the timeline."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,9 +34,9 @@ class Pressure(NamedTuple):
 class Timeline:
     """The first iterations, cut off at a cycle."""
 
+    iterations: int
+    # Those before the first that retires too late to be shown.
     lifetimes: tuple[Lifetime, ...]
-    # The first cycle that is not shown, and the last in which something happens before it.
-    cutoff: int
     last_cycle: int
     # For each instruction and then for all: average cycles queued, ready, and waiting to retire.
     waits: tuple[tuple[float, ...], ...]
@@ -105,4 +106,5 @@ def cut_timeline(model: CpuModel, run: Simulation, most_cycles: int, width: int)
     executions = len(run.timeline) // size
     averages = [tuple(cycles / executions for cycles in waits) for waits in sums]
     averages.append(tuple(sum(column) / len(run.timeline) for column in zip(*sums, strict=True)))
-    return Timeline(run.timeline, cutoff, last_cycle, tuple(averages))
+    shown = tuple(itertools.takewhile(lambda life: life.retired < cutoff, run.timeline))
+    return Timeline(executions, shown, last_cycle, tuple(averages))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from llvmplug.binary.model import Region
 
 _COMMENT = re.compile(r"/\*.*?\*/|//.*")
+_FIXED_OFFSET = re.compile(r"\{disp32\}|#\S+$")
 _COMMA = re.compile(r"\s*,\s*(?![^(]*\))")
 _DECIMAL = re.compile(r"(?<=[$#\t \[-])[1-9]\d*\b(?![*.])")
 # How many bits of an AArch64 branch hold its offset, and the lowest of them.
@@ -104,7 +105,7 @@ def _piece_lines(
     except DecodeError:
         raise McaError(f"{place}: LLVM 22 does not know the instruction {body}") from None
     for *prefixes, last in groups:
-        to_label = last.target is not None and "#" not in body and "{disp32}" not in body
+        to_label = last.target is not None and not _FIXED_OFFSET.search(body)
         line = Line(_unresolved(last) if to_label else last, b"", "", place)
         if as_written and len(groups) == 1 and "\\" not in body:
             text = spelling.tidy(body)

@@ -88,10 +88,7 @@ def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport
         report = replace(report, pressure=figures.simulated_pressure(run, iterations))
     if shown:
         timeline = figures.cut_timeline(model, run, request.timeline_cycles, width)
-        if (
-            sum(e.retired < timeline.cutoff for e in run.timeline) * timeline.last_cycle
-            > MAX_TIMELINE_CELLS
-        ):
+        if len(timeline.lifetimes) * timeline.last_cycle > MAX_TIMELINE_CELLS:
             raise LimitError(
                 f"the timeline is past the limit of {MAX_TIMELINE_CELLS:,} characters. "
                 "Lower -timeline-max-cycles or -timeline-max-iterations."

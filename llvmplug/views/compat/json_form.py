@@ -73,7 +73,7 @@ def _timeline(timeline: Timeline) -> Iterator[object]:
             "CycleReady": life.ready,
             "CycleIssued": life.issued,
             "CycleExecuted": life.executed,
-            "CycleRetired": life.retired if life.retired < timeline.cutoff else 0,
+            "CycleRetired": life.retired,
         }
 
 

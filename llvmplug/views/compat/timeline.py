@@ -26,13 +26,12 @@ def _chart(timeline: Timeline, texts: Sequence[str]) -> list[str]:
     lines += [" " * 10 + upper] * (timeline.last_cycle >= 10) + [f"Index     {lower}"]
     ruler = "".join("." if c % 5 == 0 or c == timeline.last_cycle else " " for c in cycles)
     for execution, life in enumerate(timeline.lifetimes):
-        if life.retired >= timeline.cutoff and life.executed:
-            lines.append("Truncated display due to cycle limit")
-            break
         iteration, index = divmod(execution, len(texts))
         bar = ruler[: life.dispatched] + _stages(life) + ruler[life.retired + 1 :]
         lines += [""] * (execution == 0)
         lines.append(row((0, f"[{iteration},{index}]"), (10, f"{bar}   {texts[index]}")))
+    if len(timeline.lifetimes) < timeline.iterations * len(texts):
+        lines.append("Truncated display due to cycle limit")
     return lines
 
 
@@ -50,10 +49,9 @@ def timeline_view(timeline: Timeline, texts: Sequence[str]) -> list[str]:
         "",
         "      [0]    [1]    [2]    [3]",
     ]
-    executions = len(timeline.lifetimes) // len(texts)
     names = [(f"{index}.", text) for index, text in enumerate(texts)]
     names += [("", "<total>")] * (len(texts) > 1)
     for (number, text), waits in zip(names, timeline.waits, strict=False):
         cells = zip((13, 20, 27), (rounded(wait, 1) for wait in waits), strict=True)
-        lines.append(row((0, number), (7, executions), *cells, (34, f"   {text}")))
+        lines.append(row((0, number), (7, timeline.iterations), *cells, (34, f"   {text}")))
     return lines
