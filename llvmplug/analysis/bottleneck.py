@@ -7,6 +7,7 @@ from llvmplug.analysis.chains import Chain, longest_path
 from llvmplug.analysis.results import Bound, Finding
 from llvmplug.analysis.trial import CLOSE, Trial
 from llvmplug.analysis.wording import count, number
+from llvmplug.machine.instruction import Flow
 from llvmplug.machine.simulation import Dependency, Limit
 
 # Below this share of the cycles, no one limit explains them.
@@ -30,7 +31,7 @@ def diagnose_repeated(trial: Trial) -> Diagnosis:
     tied = [kind for kind, cycles in bounds.items() if cycles >= highest * (1 - CLOSE)]
     # Every counted loop has a chain of one cycle, which says nothing if another limit equals it.
     kind = tied[1] if tied[0] == "dependency" and highest <= 1 and len(tied) > 1 else tied[0]
-    chains = slowest(trial.chains if kind == "memory" else trial.register_chains)
+    chains = slowest(trial.memory_chains if kind == "memory" else trial.register_chains)
     if kind in ("dependency", "memory"):
         finding = _chain_finding(trial, kind, chains, bounds[kind])
     else:
@@ -88,8 +89,8 @@ def _bounds(trial: Trial) -> dict[str, float]:
     """In the order that settles ties."""
     bounds = {"dependency": trial.register_chains[0].cycles if trial.register_chains else 0.0}
     if trial.chains is not trial.register_chains:
-        cycles = max((chain.cycles for chain in trial.chains if chain.through_memory), default=0)
-        if any(timing.failed_forwarding for timing in trial.timings):
+        cycles = trial.memory_chains[0].cycles if trial.memory_chains else 0.0
+        if trial.failed_forwardings:
             cycles = max(cycles, trial.cycles_without(~Limit.MEMORY))
         if cycles:
             bounds["memory"] = cycles
@@ -107,7 +108,7 @@ def _throughput_bounds(trial: Trial) -> dict[str, float]:
 
 
 def _chain_finding(trial: Trial, kind: str, chains: list[Chain], cycles: float) -> Finding:
-    failed = tuple(place for place, timing in enumerate(trial.timings) if timing.failed_forwarding)
+    failed = trial.failed_forwardings
     if kind == "memory" and failed:
         stores = {e.producer for e in trial.dependencies if not e.register and e.consumer in failed}
         detail = (
@@ -136,6 +137,14 @@ def _throughput_finding(trial: Trial, kind: str, cycles: float) -> Finding:
     if kind == "front-end":
         length = sum(len(instruction.code) for instruction in trial.code)
         detail = f"the front end takes {_cycles(cycles)} to deliver {size} in {length:,} bytes"
+        following = [*trial.code[1:], trial.code[0]]
+        taken = tuple(
+            place
+            for place, (item, after) in enumerate(zip(trial.code, following, strict=True))
+            if item.flow is not Flow.NEXT and after.address != item.end
+        )
+        if len(taken) > 1 and trial.settings.loop:
+            return Finding(kind, f"{detail}, across {len(taken)} taken branches", taken)
         return Finding(kind, detail)
     micro_ops = count(sum(timing.micro_ops for timing in trial.timings), "micro-op")
     rate = f"at most {trial.model.dispatch_width} a cycle"

@@ -76,6 +76,16 @@ class Trial:
         return self.chains if len(links) == len(self.dependencies) else carried_chains(links)
 
     @cached_property
+    def memory_chains(self) -> list[Chain]:
+        """Those of `chains` that pass through memory."""
+        return [chain for chain in self.chains if chain.through_memory]
+
+    @cached_property
+    def failed_forwardings(self) -> tuple[int, ...]:
+        """The loads that cannot take their data from the stores that they wait for."""
+        return tuple(place for place, timing in enumerate(self.timings) if timing.failed_forwarding)
+
+    @cached_property
     def users(self) -> list[set[int]]:
         """For each instruction, those that wait for it."""
         users: list[set[int]] = [set() for _ in self.code]

@@ -48,13 +48,13 @@ def render_report(
 
 def _title(region: RegionResult, setting: str, style: Style) -> str:
     where = [region.kind]
-    if region.function and region.function != region.name:
+    if region.name and region.function and region.function != region.name:
         where.append(f"in {shorten(region.function, 60)}")
     if region.source:
         where.append(f"at {place(region.source)}")
     if region.member:
         where.append(f"of {region.member}")
-    name = style.paint(printable(region.name or region.id), "bold")
+    name = style.paint(printable(region.name or region.function or "Region"), "bold")
     return f"{name}: {printable(' '.join(where))}, {setting}"
 
 

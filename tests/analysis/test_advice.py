@@ -139,14 +139,21 @@ def test_a_local_variable_keeps_a_total_out_of_memory():
 
 
 def test_one_wide_store_mends_failed_forwarding():
-    before = predict(loop("mov %eax, (%rdi); mov %eax, 4(%rdi); mov (%rdi), %rax; inc %rax"))
-    after = predict(loop("mov %rax, %rdx; shl $32, %rdx; or %rdx, %rax; inc %rax"))
+    rest = "mov (%rdi), %rdx; add %rdx, %rbx"
+    before = predict(loop(f"mov %eax, (%rdi); mov %ecx, 4(%rdi); {rest}"))
+    after = predict(loop(f"mov %rcx, %rsi; shl $32, %rsi; or %rax, %rsi; mov %rsi, (%rdi); {rest}"))
     check_gain("forwarding", before, after, work=1)
 
 
 def test_unrolling_shares_the_loop_overhead(compiled):
-    source = SAXPY.replace("for (", '_Pragma("GCC unroll 4") for (')
-    check_gain("unroll", compiled(SAXPY, *SCALAR, AVX2), compiled(source, *SCALAR, AVX2))
+    source = marked(
+        "void f(long n, int k, int *x, int *restrict y)",
+        '_Pragma("GCC unroll COPIES") for (long i = 0; i < n; i++) y[i] = x[i] ^ k;',
+    )
+    before, after = (
+        compiled(source.replace("COPIES", n), "-O2", "-fno-tree-vectorize") for n in "14"
+    )
+    check_gain("unroll", before, after)
 
 
 def test_blends_relieve_the_shuffle_port():
@@ -157,16 +164,19 @@ def test_blends_relieve_the_shuffle_port():
     assert advice.instructions == tuple(range(6)) and "p5" in advice.detail
 
 
-def test_wider_constants_relieve_the_front_end():
-    def body(suffix):
-        return ";".join(f"add $0x1234, %r{n}{suffix}" for n in range(8, 12))
+def test_constants_in_registers_relieve_the_front_end():
+    def body(operand):
+        return ";".join(f"add {operand}, %{name}" for name in ("ax", "bx", "cx", "dx"))
 
-    check_gain("front-end", predict(body("w")), predict(body("d")), work=1)
+    check_gain("front-end", predict(body("$0x1234")), predict(body("%si")), work=1)
 
 
-def test_dropping_padding_relieves_the_issue_width():
-    work = "imul $3, %rax, %rbx; imul $3, %rax, %rcx; imul $3, %rax, %rdx"
-    check_gain("width", predict(loop(work + "; nop" * 16)), predict(loop(work)), work=1)
+def test_dropping_copies_relieves_the_issue_width():
+    work = "imul $3, %rax, %rbx; imul $3, %rax, %rcx; imul $3, %rax, %rdx; test %rsi, %rsi; jz out"
+    before, after = (
+        predict(f"{loop(code)}; out:") for code in (work + "; mov %r8, %r9" * 15, work)
+    )
+    check_gain("width", before, after, work=1)
 
 
 def test_interleaving_long_chains_relieves_the_window():

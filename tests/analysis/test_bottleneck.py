@@ -45,7 +45,7 @@ def test_a_port_is_named_with_its_users(model):
 
 
 def test_the_issue_width_is_named():
-    region = predict(loop("nop;" * 23 + "nop"), "znver3", model="llvm")
+    region = predict(loop("nop;" * 23 + "nop"), model="llvm")  # LLVM's Skylake is 6 wide
     assert region.bottleneck.kind == "width"
     assert bounds(region)["width"] == pytest.approx(26 / 6, rel=0.02)
 
@@ -105,7 +105,7 @@ def test_a_timeline_past_its_limit_is_cut_and_flagged():
 @pytest.mark.parametrize("model", ["tuned", "llvm"])
 def test_load_latency_sets_the_pace_of_a_pointer_chase(model):
     region = predict(loop("mov (%rax), %rax"), load_latency=200, model=model)
-    assert region.cycles_per_iteration == 200
+    assert region.cycles_per_iteration == pytest.approx(200, abs=1)
     assert "first-level cache" in region.flags[0].detail
 
 

@@ -46,8 +46,7 @@ def break_chain(trial: Trial) -> Idea | None:
 
 def keep_in_registers(trial: Trial) -> Idea | None:
     """What the slowest chains pass through memory stays in registers."""
-    failed = [place for place, timing in enumerate(trial.timings) if timing.failed_forwarding]
-    if failed:
+    if failed := trial.failed_forwardings:
         return Idea(
             "forwarding",
             f"avoid the failed store forwarding to {trial.mention(failed)}",
@@ -79,7 +78,7 @@ def keep_in_registers(trial: Trial) -> Idea | None:
 
 def remove_spills(trial: Trial) -> Idea | None:
     """Nothing is kept in the stack frame."""
-    if not trial.spills or any(trial.timings[place].failed_forwarding for place in trial.spills):
+    if not trial.spills or trial.spills.intersection(trial.failed_forwardings):
         return None
     places = sorted(trial.spills)
     loads = [place for place in places if trial.timings[place].may_load]

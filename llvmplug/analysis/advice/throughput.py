@@ -11,6 +11,9 @@ from llvmplug.machine.decoder import decode_one
 from llvmplug.machine.instruction import Flow
 from llvmplug.machine.simulation import Limit
 
+# A chain that takes this share of the cycles leaves unrolling nothing to gain.
+_CHAINED = 0.85
+
 
 def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
     """Each divide becomes a multiply."""
@@ -40,7 +43,8 @@ def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
 def unroll(trial: Trial) -> Idea | None:
     """Four copies of the body share one count and branch."""
     overhead = loop_overhead(trial)
-    if not overhead:
+    chained = any(chain.cycles > max(1, _CHAINED * trial.cycles) for chain in trial.chains)
+    if not overhead or chained or trial.failed_forwardings:
         return None
     return Idea(
         "unroll",

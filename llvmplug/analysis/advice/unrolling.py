@@ -35,4 +35,4 @@ def cycles_unrolled(trial: Trial, overhead: list[int], broken: Collection[int] =
     cut = frozenset(index for index, place in enumerate(places) if place in broken)
     # The copies keep the same offsets, so their dependencies through memory would be invented.
     cycles = trial.cycles_if(replace(trial.brief, lifted=Limit.MEMORY, broken=cut), code) / COPIES
-    return max([cycles, *(chain.cycles for chain in trial.chains if chain.through_memory)])
+    return max([cycles, *(chain.cycles for chain in trial.memory_chains)])

@@ -4,8 +4,6 @@ import argparse
 import sys
 from dataclasses import replace
 
-from llvmplug.views.compat.names import VIEW_NAMES
-
 from llvmplug.analysis import limits
 from llvmplug.analysis.api import analyze_source
 from llvmplug.analysis.cpu_choice import choose_cpus
@@ -16,6 +14,7 @@ from llvmplug.cli import console, options
 from llvmplug.errors import McaError
 from llvmplug.text import display_name
 from llvmplug.timing import TimingManager
+from llvmplug.views.compat.names import VIEW_NAMES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,11 +80,10 @@ def run(args: argparse.Namespace, timing: TimingManager) -> int:
 
 def _print_report(report: Report, args: argparse.Namespace, timeline: bool) -> None:
     if args.html:
+        from llvmplug.files import write_atomically
         from llvmplug.views.html.pages import analysis_page
 
-        from llvmplug.files import write_atomically
-
-        write_atomically(args.html, analysis_page(report).encode())
+        write_atomically(args.html, analysis_page(report, display_name(args.file)).encode())
     if args.json:
         from llvmplug.views.json_report import render_json
 
