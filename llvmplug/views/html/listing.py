@@ -69,10 +69,10 @@ def _row(index: int, item: InstructionResult, ports: Sequence[str], hottest: flo
 
 
 def listing(prediction: Prediction) -> Markup:
-    """The two panes. A port is fully hot when it is busy in every cycle."""
+    """The two panes. Full heat is the load of the busiest port."""
     instructions = prediction.instructions[:MAX_LISTED]
     ports = [port for port, cycles in prediction.ports.items() if cycles >= _FAINTEST]
-    hottest = max([prediction.cycles_per_iteration or _FAINTEST, *prediction.ports.values()])
+    hottest = max([1.0, *prediction.ports.values()])
     headings = [tag("th.number", "#"), tag("th", "Instruction"), tag("th", "Source")]
     headings += [tag("th.number", "µops"), tag("th.number", "Latency")]
     headings += [tag("th.port", port) for port in ports]

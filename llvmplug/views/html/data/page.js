@@ -22,6 +22,10 @@ document.addEventListener("mouseover", (event) => {
     const { index, line } = other.dataset;
     if (index === undefined ? lines.has(line) : indices.has(index)) other.classList.add("lit");
   }
+  if (key !== "index") return;
+  for (const edge of panes.querySelectorAll(`[data-ends~="${item.dataset.index}"]`)) {
+    edge.classList.add("lit");
+  }
 });
 
 // A page has at most one index, which sorts by any column and filters by any text.
