@@ -13,6 +13,7 @@ from llvmplug.binary.paths import (
     loop_routes,
 )
 from llvmplug.binary.program import Lines, Program
+from llvmplug.binary.targets import target_of
 from llvmplug.errors import LimitError
 from llvmplug.machine.instruction import Flow
 
@@ -148,6 +149,18 @@ class Code:
         return tuple(self.loop(loop, inner=False) for loop in ordered[:MAX_INNER_LOOPS])
 
 
+def vector_width(instructions: Sequence[Located]) -> int:
+    """The widest vector work, in bits. Copying, zeroing or masking a register is not yet that."""
+    copies = target_of(instructions[0].linked.architecture).register_copies
+    widths = (
+        i.vector_bits
+        for located in instructions
+        if (i := located.linked).vector_bits
+        and (not i.name.startswith(copies) or any(not a.pc_relative for a in i.accesses))
+    )
+    return max(widths, default=0)
+
+
 def body(
     kind: Kind,
     listing: Sequence[Located],
@@ -164,6 +177,6 @@ def body(
         tuple(paths),
         path_count,
         next(filter(None, sources), None),
-        max(i.linked.vector_bits for i in listing),
+        vector_width(listing),
         inner_loops,
     )

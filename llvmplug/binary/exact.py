@@ -105,7 +105,7 @@ class _Flow:
         warnings = []
         if inner and not loops:
             warnings.append(
-                "the region is not a loop but holds one, which its figures count once. See its "
+                "is not a loop but holds one, which its figures count once. See its "
                 "inner loops, or mark the loop alone."
             )
         kind: Kind = "loop" if loops else "block"

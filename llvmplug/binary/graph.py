@@ -77,8 +77,8 @@ class Graph:
             all_code,
         )
         self._edges = memoryview(edges).cast("Q")
-        self.begins, self.ends, self.lasts, self.flows, *rest = _columns(blocks, 7)
-        self._first_edges, self._end_edges, self._loop_numbers = rest
+        self.begins, self.ends, self.lasts, self.flows, *rest = _columns(blocks, 9)
+        self._first_edges, self._end_edges, self._loop_numbers, self.counts, self.orphans = rest
 
     def __len__(self) -> int:
         return len(self.begins)
@@ -108,6 +108,11 @@ class Graph:
             yield block
             block = flows.find(flow, block + 1)
 
+    @property
+    def has_orphans(self) -> bool:
+        """Whether there is code that no root is known to lead to."""
+        return 1 in self.orphans.tobytes()
+
     def part_of(self, address: int) -> int | None:
         """The index of the part that holds an address."""
         for i, (begin, code) in enumerate(self.parts):
@@ -115,12 +120,24 @@ class Graph:
                 return i
         return None
 
+    def same_part(self, first: int, second: int) -> bool:
+        """Whether two blocks lie in one part."""
+        begins = self.begins
+        return len(self.parts) == 1 or self.part_of(begins[first]) == self.part_of(begins[second])
+
     def calls(self, in_loops: bool = False) -> list[tuple[int, int, int]]:
         """The address, target (0 if indirect) and block of each call."""
         if in_loops and not self._loops:
             return []
         calls = zip(*_columns(self._calls, 3), strict=True)
         return [call for call in calls if not in_loops or self._loop_numbers[call[2]]]
+
+    def calls_in(self, blocks: Iterable[int]) -> Iterator[tuple[int, int, int]]:
+        """As `calls`, for some blocks."""
+        columns = _columns(self._calls, 3)
+        for block in blocks:
+            low, high = bisect_left(columns[2], block), bisect_right(columns[2], block)
+            yield from zip(*(column[low:high] for column in columns), strict=True)
 
     @cached_property
     def calling_blocks(self) -> set[int]:

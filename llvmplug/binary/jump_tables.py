@@ -5,6 +5,7 @@ them. Any way will do, since the compiler made the table's address the same on a
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from llvmplug.binary.graph import ANY_ORPHAN, Graph
@@ -70,12 +71,12 @@ class JumpTables:
         self._boundaries: set[int] | None = None
         self.targets: dict[int, Sequence[int]] = {}
 
-    def extend(self, graph: Graph, entry_block: int) -> bool:
+    def extend(self, graph: Graph, roots: Sequence[int]) -> bool:
         """Look at the jumps that are new in `graph`. Returns whether any leads somewhere."""
         new = [
             b for b in graph.ending_with(Flow.INDIRECT_JUMP) if graph.lasts[b] not in self.targets
         ]
-        routes = _Routes(graph, entry_block)
+        routes = _Routes(graph, roots)
         for block in new:
             self._entries[graph.lasts[block]] = self._examine(graph, routes, block)
         tables = {entry.table for entry, _, _ in self._entries.values() if entry}
@@ -165,9 +166,9 @@ def _entry_count(instructions: list[Instruction], target: Target) -> int | None:
 class _Routes:
     """Ways to a block, ever longer: most tables are addressed just before the jump."""
 
-    def __init__(self, graph: Graph, entry: int) -> None:
+    def __init__(self, graph: Graph, roots: Sequence[int]) -> None:
         self._graph = graph
-        self._entry = entry
+        self._roots = roots
         self._before: dict[int, int] = {}
 
     def to(self, block: int) -> Iterator[list[int]]:
@@ -184,10 +185,15 @@ class _Routes:
                 return
 
     def _search(self) -> None:
-        self._before[self._entry] = -1
-        queue = [self._entry]
-        for block in queue:
-            for successor in self._graph.successors(block):
-                if successor not in self._before:
-                    self._before[successor] = block
-                    queue.append(successor)
+        """Finds the shortest way to each block from a root, or else from the first orphan."""
+        graph, before = self._graph, self._before
+        for start in chain(map(graph.block_at, self._roots), range(len(graph))):
+            if start is None or start in before:
+                continue
+            before[start] = -1
+            queue = [start]
+            for block in queue:
+                for successor in graph.successors(block):
+                    if successor not in before:
+                        before[successor] = block
+                        queue.append(successor)

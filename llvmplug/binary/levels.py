@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from llvmplug.binary.bodies import Code
+from llvmplug.binary.bodies import Code, vector_width
 from llvmplug.binary.graph import Loop
 from llvmplug.binary.model import Located, SourceLine
 from llvmplug.binary.program import Range
@@ -75,7 +75,15 @@ class Levels:
                 pending += [(child, skipped + (self._share(loop) >= _WITHIN)) for child in inner]
             else:
                 levels.append(Level(loop, self._share(loop), skipped))
-        return sorted(self._without_strays(levels), key=self._rank, reverse=True)
+        by_loop = {level.loop: level for level in self._without_strays(levels)}
+        groups = self.source_loops(sorted(by_loop, key=self._rank, reverse=True))
+        groups.sort(key=self._weight, reverse=True)
+        return [by_loop[loop] for group in groups for loop in group]
+
+    def _weight(self, versions: list[Loop]) -> tuple[bool, int]:
+        """Of different loops, a nest comes first, and then the one with the most source."""
+        nested = any(loop.children for loop in versions)
+        return nested, max(len(self._lines(loop)) for loop in versions)
 
     def _count(self, loop: Loop) -> tuple[int, int]:
         """Of a loop's instructions that have a line: the region's, and all."""
@@ -152,8 +160,8 @@ class Levels:
                 return []
         return [level for level in levels if level.share >= min(_STRAY, best / 2)]
 
-    def _rank(self, level: Level) -> tuple[int, int, int, int]:
-        instructions = [i.linked for i in self._code.of(level.loop.blocks)]
+    def _rank(self, loop: Loop) -> tuple[int, int, int, int]:
+        instructions = [i.linked for i in self._code.of(loop.blocks)]
         stack = ARCHITECTURES[instructions[0].architecture].stack_pointer
         touched = sum(
             access.size
@@ -161,8 +169,8 @@ class Levels:
             for access in i.accesses
             if access.address.base != stack and not access.pc_relative
         )
-        width = max(i.vector_bits for i in instructions)
-        return width, touched, len(instructions), -level.loop.header
+        width = vector_width(self._code.of(loop.blocks))
+        return width, touched, len(instructions), -loop.header
 
     def source_loops(self, loops: Iterable[Loop]) -> list[list[Loop]]:
         """Groups the versions of each source loop, which share most of their lines."""

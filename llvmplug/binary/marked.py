@@ -18,6 +18,7 @@ class Bodies(NamedTuple):
     main: Body
     versions: tuple[Body, ...] = ()
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def marked_bodies(code: Code, spans: Spans) -> Bodies:
@@ -29,7 +30,7 @@ def marked_bodies(code: Code, spans: Spans) -> Bodies:
     found = loop_bodies(code, chosen)
     if (count := len(levels.source_loops(level.loop for level in chosen))) > 1:
         warning = (
-            f"the region holds {count} different loops, and the others are listed as versions. "
+            f"holds {count} different loops, and the others are listed as versions. "
             "Mark each by itself to tell them apart."
         )
         found = found._replace(warnings=(*found.warnings, warning))
@@ -38,14 +39,14 @@ def marked_bodies(code: Code, spans: Spans) -> Bodies:
 
 def loop_bodies(code: Code, chosen: list[Level]) -> Bodies:
     """The first loop as the main version, and the rest as others."""
-    warnings = []
+    warnings, notes = [], []
     if skipped := chosen[0].skipped:
         outer = "the loop around it only steps" if skipped == 1 else "the loops around it only step"
-        warnings.append(f"this is the inner loop of a nest: {outer} indices")
+        notes.append(f"is the inner loop of the marked nest: {outer} indices")
     if len(chosen) > MAX_VERSIONS:
-        warnings.append(f"only {MAX_VERSIONS} of the {len(chosen):,} versions are listed")
+        warnings.append(f"has {len(chosen):,} versions, of which {MAX_VERSIONS} are listed")
     main, *others = (code.loop(level.loop) for level in chosen[:MAX_VERSIONS])
-    return Bodies(main, tuple(others), tuple(warnings))
+    return Bodies(main, tuple(others), tuple(warnings), tuple(notes))
 
 
 def block_bodies(code: Code, levels: Levels, spans: Spans) -> Bodies:
@@ -63,5 +64,5 @@ def block_bodies(code: Code, levels: Levels, spans: Spans) -> Bodies:
     warnings = []
     if names := dict.fromkeys(call.name for call in path.calls if call.name and not call.followed):
         callees = ", ".join(map(str, names))
-        warnings.append(f"the region has no loop. Its work may be in {callees}, which it calls.")
+        warnings.append(f"has no loop. Its work may be in {callees}, which it calls.")
     return Bodies(body("block", instructions, [path]), (), tuple(warnings))

@@ -75,6 +75,7 @@ class Region:
     versions: tuple[Body, ...] = ()  # the others, best first
     error: str | None = None
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # on how the body was chosen; each reads on from the region's name
 
     @property
     def kind(self) -> Kind:

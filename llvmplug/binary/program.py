@@ -52,6 +52,11 @@ class Lines:
         i = bisect_right(self._addresses, address) - 1
         return self._lines[i] if i >= 0 else None
 
+    def files(self, begin: int, end: int) -> set[str]:
+        """The files of the instructions in a range."""
+        low, high = (bisect_right(self._addresses, address) for address in (begin, end - 1))
+        return {line.file for line in self._lines[max(low - 1, 0) : high] if line}
+
 
 class Program:
     """Addresses are those of `image`. Problems that cost no region go to `warnings`."""
@@ -110,7 +115,7 @@ class Program:
         return Lines(row for part in sorted(parts) for row in self.line_rows(*part))
 
     def graph(
-        self, parts: Sequence[Range], roots: Sequence[int] = (), all_code: bool = False
+        self, parts: Sequence[Range], roots: Sequence[int] | None = None, all_code: bool = False
     ) -> Graph:
         """The graph of a function, from `roots` or else its first byte."""
         if (size := sum(end - begin for begin, end in parts)) > MAX_FUNCTION_BYTES:
@@ -122,7 +127,7 @@ class Program:
         for begin, end in parts:
             if all(end <= other or other + len(data) <= begin for other, data in code):
                 code.append((begin, bytes(self.image.read(begin, end))))
-        roots = roots or [parts[0][0]]
+        roots = [parts[0][0]] if roots is None else roots
         tables = JumpTables(self)
         stops: set[int] = set()
         for _ in range(_MOST_ROUNDS):
@@ -130,7 +135,8 @@ class Program:
             # Falling through such a call would invent a loop. Elsewhere it does no harm.
             ending = [at for at, to, _ in graph.calls(in_loops=True) if to and not self.returns(to)]
             stops.update(ending)
-            if not tables.extend(graph, graph.block_at(roots[0]) or 0) and not ending:
+            may_grow = not all_code or graph.has_orphans
+            if not (may_grow and tables.extend(graph, roots)) and not ending:
                 break
         return graph
 

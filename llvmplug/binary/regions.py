@@ -82,15 +82,20 @@ def exact_regions(data: bytes, wanted: Iterable[ExactRegion]) -> Regions:
     return Regions(program.image.architecture, tuple(regions), tuple(warnings))
 
 
+def region_id(site: Site, ordinal: int) -> str:
+    """It holds no address or line, so that it pairs the regions of two builds."""
+    chain = ">".join([demangle(without_clone_suffix(site.symbol)), *site.inline_chain])
+    return f"{site.name}@{chain}#{ordinal}"
+
+
 def region_ids(sites: Iterable[Site]) -> list[str]:
-    """Ids hold no address or line, so that they pair the regions of two builds."""
+    """Sites that are otherwise alike are numbered in order."""
     counts: Counter[str] = Counter()
     ids = []
     for site in sites:
-        chain = ">".join([demangle(without_clone_suffix(site.symbol)), *site.inline_chain])
-        stem = f"{site.name}@{chain}"
-        ids.append(f"{stem}#{counts[stem]}")
-        counts[stem] += 1
+        first = region_id(site, 0)
+        ids.append(region_id(site, counts[first]))
+        counts[first] += 1
     return ids
 
 
@@ -114,7 +119,8 @@ def region_of(identity: str, program: Program, site: Site) -> Region:
         body=found.main if found else None,
         versions=found.versions if found else (),
         error=error,
-        warnings=found.warnings if found else (),
+        warnings=tuple(f"region {identity} {text}" for text in (found.warnings if found else ())),
+        notes=found.notes if found else (),
     )
 
 
@@ -126,9 +132,7 @@ def _no_markers(files: list[Sites], title: str, warnings: list[str]) -> str:
         lacks = f"no {SECTION} section"
     problems = "".join(f" ({warning})" for warning in warnings[:1])
     if any(s.name.startswith(".gnu.lto_") for elf in elfs for s in elf.sections):
-        return (
-            f"{title} was built with -flto, so has no code yet. Analyse the linked program."
-        )
+        return f"{title} holds -flto bytecode, not machine code. Analyse the linked program."
     return (
         f"{title} has {lacks}{problems}. Mark a region and build it with mca-cc, or run "
         f'"mca scan {title}" to find its loops.'

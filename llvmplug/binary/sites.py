@@ -20,9 +20,7 @@ from llvmplug.errors import McaError
 from llvmplug.segments import Origin, Record
 
 _OPTIMISED_AWAY = "the region has no instructions: its code was optimised away"
-_UNREACHABLE = (
-    " If it has one that cannot be reached, clang dropped it: build with mca-cc."
-)
+_UNREACHABLE = " If it has one that cannot be reached, clang dropped it: build with mca-cc."
 
 
 class Site(NamedTuple):

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from llvmplug.binary.eh_frame import unwound_ranges
@@ -13,6 +14,7 @@ from llvmplug.binary.elf import (
     STT_FUNC,
     STT_GNU_IFUNC,
     STT_NOTYPE,
+    STT_OBJECT,
     ElfFile,
     Symbol,
 )
@@ -40,6 +42,11 @@ def without_cold_suffix(name: str) -> str:
 def without_clone_suffix(name: str) -> str:
     """A symbol less what the optimiser adds to the copies that it makes, which varies by build."""
     return _CLONE.sub("", name) if "." in name else name
+
+
+def starts_function(symbol: Symbol) -> bool:
+    """False for a local label, which may lie anywhere in a function."""
+    return symbol.type != STT_NOTYPE or symbol.binding != STB_LOCAL
 
 
 class Functions:
@@ -96,10 +103,24 @@ class Functions:
         """Every function whose bounds the file states, by address."""
         return sorted(self._sized + self._unwound)
 
+    def data_ranges(self) -> list[tuple[int, int]]:
+        """What symbols say is data among the code: objects, and from "$d" to "$x" on AArch64."""
+        image, ranges, marks = self._image, [], []
+        for symbol in image.elf.symbols():
+            if symbol.section and image.elf.sections[symbol.section].is_code:
+                address = image.address_of(symbol)
+                if symbol.type == STT_OBJECT:
+                    ranges.append((address, address + symbol.size))
+                elif symbol.name.startswith(("$d", "$x")):
+                    marks.append((address, symbol.name[1]))
+        marks += [(image.bases[s.index] + s.size, "x") for s in image.code_sections()]
+        pairs = pairwise(sorted(marks))
+        return ranges + [(begin, end) for (begin, kind), (end, _) in pairs if kind == "d"]
+
     def named(self) -> Iterator[Function]:
         """One for each symbol. A label without a size reaches to the next function."""
         symbols = self.symbols
-        starts = [at for at, s in symbols if s.type != STT_NOTYPE or s.binding != STB_LOCAL]
+        starts = [at for at, s in symbols if starts_function(s)]
         for address, symbol in symbols:
             end = address + symbol.size
             if not symbol.size and (section := self._image.section_at(address)):

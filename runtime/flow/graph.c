@@ -12,6 +12,7 @@ typedef struct {
   uint8_t length; /* of the instruction that starts here; 0 if none is known to */
   uint8_t flow;
   bool leads : 1;   /* a block starts here */
+  bool orphan : 1;  /* the instruction was found by looking for leftover code */
   bool covered : 1; /* it is part of an instruction */
 } Byte;
 
@@ -25,7 +26,7 @@ typedef struct {
   const Function *function;
   Byte **bytes; /* for each part */
   List pending, orphans;
-  bool has_open_jump, failed;
+  bool has_open_jump, adopting, failed;
 } Builder;
 
 /* Room for one more item, or NULL. The capacity is the count rounded up to a power of two. */
@@ -136,6 +137,7 @@ static void explore_run(Builder *b, uint64_t address) {
       flow = FLOW_TRAP;
     bytes[offset].length = instruction.length;
     bytes[offset].flow = (uint8_t)flow;
+    bytes[offset].orphan = b->adopting;
     for (size_t i = 0; i < instruction.length; i++)
       bytes[offset + i].covered = true;
     if (ends_block(flow)) {
@@ -174,7 +176,9 @@ static void adopt_orphans(Builder *b) {
       step = instruction.length;
       if (!is_padding(f, &instruction)) {
         APPEND(b, b->orphans.items, b->orphans.count, part->address + offset);
+        b->adopting = true;
         explore(b, part->address + offset);
+        b->adopting = false;
       }
     }
   }
@@ -183,8 +187,9 @@ static void adopt_orphans(Builder *b) {
 static void add_block(Builder *b, Graph *graph, size_t p, size_t offset) {
   const Part *part = &b->function->parts[p];
   const Byte *bytes = b->bytes[p];
-  Block block = {.begin = part->address + offset};
+  Block block = {.begin = part->address + offset, .orphan = bytes[offset].orphan};
   do {
+    block.instructions++;
     block.last = part->address + offset;
     block.flow = bytes[offset].flow;
     if (is_call(block.flow)) {

@@ -34,6 +34,8 @@ typedef struct {
   uint64_t flow; /* of that one; FLOW_TRAP for a stop, FLOW_INVALID if undecodable bytes follow */
   uint64_t first_edge, end_edge; /* its successors in `edges`; the one it falls into is first */
   uint64_t loop;                 /* 1 + the innermost loop that holds it, or 0 */
+  uint64_t instructions;
+  uint64_t orphan; /* 1 if no root is known to lead to it: it may be data */
 } Block;
 
 typedef struct {

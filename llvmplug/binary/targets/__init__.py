@@ -25,6 +25,10 @@ class Target(NamedTuple):
     absolute_relocation: int  # the type for a 64-bit address
     relative_relocation: int  # the dynamic type that adds the load address
     padding: tuple[str, ...]  # LLVM's names of the instructions that fill gaps between blocks
+    padding_bytes: bytes  # all that linkers and assemblers put between functions
+    jump: Callable[[int], bytes]  # encodes a jump by this distance from its own first byte
+    # Starts of the names of instructions that scalar code also uses on whole vector registers.
+    register_copies: tuple[str, ...]
     plt_entry_size: int  # the most bytes up to the end of a stub's jump
     # Follows an instruction whose effect on a jump table's address is not a linear update.
     # Returns whether it was one.

@@ -50,6 +50,13 @@ TARGET = Target(
     absolute_relocation=1,
     relative_relocation=8,
     padding=("NOOP", "NOOPW", "NOOPL", "NOOPQ", "XCHG16ar", "INT3", "DATA16_PREFIX", "CS_PREFIX"),
+    padding_bytes=bytes.fromhex("00 0f 1f 2e 40 44 66 80 84 90 cc"),
+    jump=lambda distance: b"\xe9" + (distance - 5).to_bytes(4, "little", signed=True),
+    register_copies=tuple(
+        prefix + name
+        for prefix in ("", "V")
+        for name in ("MOVA", "MOVU", "MOVDQ", "XOR", "AND", "OR", "PXOR", "BLEND")
+    ),
     plt_entry_size=16,
     step=_step,
     compared_constant=_compared_constant,

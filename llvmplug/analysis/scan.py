@@ -1,0 +1,238 @@
+"""Finding and ranking the innermost loops of a binary.
+
+Every loop gets an estimate in one batch, from its bytes alone. Only those that are shown are then
+decoded and analysed in full, so the cost of a large library lies in the C core.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from llvmplug.analysis import limits
+from llvmplug.analysis.cpu_choice import choose_cpus
+from llvmplug.analysis.options import Options
+from llvmplug.analysis.regions import predict_region
+from llvmplug.analysis.results import SCHEMA, RegionResult
+from llvmplug.binary.demangle import demangle
+from llvmplug.binary.files import Source, members, source_name
+from llvmplug.binary.model import Region
+from llvmplug.binary.program import Program
+from llvmplug.binary.samples import Heat, Sample
+from llvmplug.binary.survey import FoundLoop, Survey
+from llvmplug.errors import LimitError, McaError
+from llvmplug.machine.batch import predict_blocks
+from llvmplug.machine.model import CpuModel, load_model
+from llvmplug.timing import NULL_TIMING, TimingManager
+
+MAX_LOOPS = 5_000_000
+
+_BATCH = 4096
+_WORTH_A_WARNING = 0.01  # of a profile
+
+# Called with the phase, and how much of how much is done.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopResult(RegionResult):
+    """An innermost loop, on its likeliest path."""
+
+    # From its top to the end of its last instruction, as --range takes them.
+    address: int
+    end_address: int
+    # Cycles an iteration beyond what its instructions need at the CPU's full width. None if it
+    # calls a function whose time is unknown.
+    lost_cycles: float | None = None
+    # Its share of a profile's samples.
+    heat: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scan:
+    """The loops of one file that were asked for, best first."""
+
+    schema: int = SCHEMA
+    model: str
+    cpu: str
+    order: str
+    loop_count: int  # of all that were found
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    loops: tuple[LoopResult, ...] = ()
+
+
+class Query(NamedTuple):
+    """Which loops to show. Patterns match anywhere, in any case, and may hold * and ?."""
+
+    top: int | None = None
+    order: str = "lost"  # or cycles, heat, address
+    function: str | None = None
+    file: str | None = None
+    vector: bool | None = None
+    bottleneck: str | None = None
+    min_cycles: float = 0.0
+
+
+def scan(
+    source: Source,
+    cpu: str | None,
+    options: Options,
+    query: Query,
+    profile: Mapping[Sample, int] | None = None,
+    timing: TimingManager = NULL_TIMING,
+    progress: Progress = lambda *_: None,
+) -> Scan:
+    """The innermost loops of an object, executable, shared library or archive."""
+    name = source_name(source)
+    warnings: list[str] = []
+    ordinals: Counter[str] = Counter()
+    with timing.scope("Read file"):
+        surveys = [Survey(Program(m, warnings), ordinals) for m in members(source, name, warnings)]
+    cpus = choose_cpus(cpu, surveys[0].program.image.architecture)
+    if len(cpus) > 1:
+        raise McaError(f'scan takes one CPU, not "{cpu}". Run it once for each.')
+    model = load_model(cpus[0], options.model)
+    with timing.scope("Find loops"):
+        heats = _heats(surveys, profile, name, warnings) if profile else {}
+        found = list(islice(_find(surveys, heats, progress), MAX_LOOPS + 1))
+        if len(found) > MAX_LOOPS:
+            raise LimitError(f"{name} has more than the limit of {MAX_LOOPS:,} loops")
+    with timing.scope("Rank"):
+        wanted = [loop for loop in found if _is_placed_as_asked(loop, query)]
+        ranked = _ranked(wanted, model, options, query, progress)
+    with timing.scope("Analyse"):
+        results = []
+        total = min(len(ranked), query.top or len(ranked))
+        for result in islice(_results(ranked, model, options, query, bool(profile)), query.top):
+            results.append(result)
+            progress("Analysing", len(results), total)
+    if query.order != "address":
+        results.sort(key=lambda result: _exact_key(result, query.order), reverse=True)
+    if failed := [result for result in results if result.error]:
+        warnings.append(f"{len(failed)} of these loops cannot be analysed: {failed[0].error}")
+    return Scan(
+        model=options.model,
+        cpu=model.cpu.name,
+        order=query.order,
+        loop_count=len(found),
+        warnings=tuple(dict.fromkeys(warnings)),
+        notes=model.notes,
+        loops=tuple(results),
+    )
+
+
+def _heats(
+    surveys: list[Survey], profile: Mapping[Sample, int], name: str, warnings: list[str]
+) -> dict[Survey, Heat]:
+    heats = {survey: Heat(survey.program, profile) for survey in surveys}
+    advice = 'Print the profile with "perf script --show-mmap-events".'
+    first = heats[surveys[0]]
+    unplaced = 0.0 if surveys[0].program.image.elf.is_object else first.unplaced
+    if not any(heat.placed for heat in heats.values()):
+        if unplaced:
+            raise McaError(f"the profile does not show where {name} was loaded. {advice}")
+        files = Counter(sample.file for sample in profile if sample.file)
+        others = ", ".join(file for file, _ in files.most_common(3))
+        raise McaError(f"the profile has no samples in {name}. It has some in {others or 'none'}.")
+    if unplaced >= _WORTH_A_WARNING:
+        warnings.append(f"{unplaced:.0%} of the samples cannot be placed in {name}. {advice}")
+    return heats
+
+
+def _find(
+    surveys: list[Survey], heats: Mapping[Survey, Heat], progress: Progress
+) -> Iterator[FoundLoop]:
+    units = [(survey, unit) for survey in surveys for unit in survey.units()]
+    for done, (survey, unit) in enumerate(units):
+        progress("Finding loops", done, len(units))
+        yield from survey.loops(unit, heats.get(survey))
+
+
+@lru_cache(maxsize=1024)
+def _matches(text: str, pattern: str) -> bool:
+    text, pattern = text.lower(), pattern.lower()
+    return pattern in text or fnmatchcase(text, f"*{pattern}*")
+
+
+def _is_placed_as_asked(loop: FoundLoop, query: Query) -> bool:
+    symbol = loop.unit.symbol
+    if query.function and not (
+        _matches(symbol, query.function) or _matches(demangle(symbol), query.function)
+    ):
+        return False
+    return not query.file or any(_matches(file, query.file) for file in loop.survey.files(loop))
+
+
+def _lost(cycles: float, instructions: int, model: CpuModel) -> float:
+    return max(cycles - instructions / model.dispatch_width, 0.0)
+
+
+def _ranked(
+    loops: list[FoundLoop], model: CpuModel, options: Options, query: Query, progress: Progress
+) -> list[FoundLoop]:
+    """By their estimates. Loops with calls have none, and come last."""
+    if query.order == "address":
+        return loops
+    blocks = list(dict.fromkeys(loop.code for loop in loops if not loop.calls))
+    cycles: dict[bytes, float] = {}
+    for first in range(0, len(blocks), _BATCH):
+        progress("Ranking", first, len(blocks))
+        batch = blocks[first : first + _BATCH]
+        rows = predict_blocks(model, batch, 1, limits.job_count(options.jobs))
+        cycles.update(
+            (code, row[0]) for code, row in zip(batch, rows, strict=True) if isinstance(row, tuple)
+        )
+
+    def key(loop: FoundLoop) -> tuple[float, float]:
+        heat = loop.heat if query.order == "heat" else 0.0
+        if loop.code not in cycles:
+            return heat, -1.0
+        if query.order == "cycles":
+            return heat, cycles[loop.code]
+        return heat, _lost(cycles[loop.code], loop.instructions, model)
+
+    # Estimates leave out alignment, so a loop just under the threshold may prove to be over it.
+    least = query.min_cycles / 2
+    return sorted(
+        (one for one in loops if cycles.get(one.code, least) >= least), key=key, reverse=True
+    )
+
+
+def _exact_key(result: LoopResult, order: str) -> tuple[float, float]:
+    figure = result.cycles_per_iteration if order == "cycles" else result.lost_cycles
+    return (result.heat or 0.0) if order == "heat" else 0.0, -1.0 if figure is None else figure
+
+
+def _results(
+    loops: Sequence[FoundLoop], model: CpuModel, options: Options, query: Query, profiled: bool
+) -> Iterator[LoopResult]:
+    options = replace(options, advice=False)
+    for loop in loops:
+        region = loop.survey.region(loop)
+        if query.vector not in (None, bool(region.body and region.body.vector_bits)):
+            continue
+        result = predict_region(region, model, options)
+        kind = result.bottleneck.kind if result.bottleneck else None
+        if (
+            query.bottleneck in (None, kind)
+            and (result.cycles_per_iteration or 0) >= query.min_cycles
+        ):
+            yield LoopResult(
+                **{**vars(result), "vector_bits": region.body.vector_bits if region.body else None},
+                address=loop.survey.program.image.shown(loop.top),
+                end_address=loop.survey.program.image.shown(loop.end - 1) + 1,
+                lost_cycles=_lost_by(region, result, model),
+                heat=round(loop.heat, 6) if profiled else None,
+            )
+
+
+def _lost_by(region: Region, result: RegionResult, model: CpuModel) -> float | None:
+    if not region.body or result.cycles_per_iteration is None:
+        return None
+    if any(not (call.followed and model.kind != "llvm") for call in region.body.paths[0].calls):
+        return None
+    return round(_lost(result.cycles_per_iteration, len(result.instructions), model), 4)
