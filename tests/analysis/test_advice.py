@@ -164,17 +164,15 @@ def test_blends_relieve_the_shuffle_port():
     assert advice.instructions == tuple(range(6)) and "p5" in advice.detail
 
 
-def test_constants_in_registers_relieve_the_front_end():
-    def body(operand):
-        return ";".join(f"add {operand}, %{name}" for name in ("ax", "bx", "cx", "dx"))
-
-    check_gain("front-end", predict(body("$0x1234")), predict(body("%si")), work=1)
+def test_constants_that_fit_a_byte_relieve_the_front_end():
+    before, after = (predict(f"imul {k}, %ax, %bx; imul {k}, %ax, %cx") for k in ("$0x1234", "$12"))
+    check_gain("front-end", before, after, work=1)
 
 
 def test_dropping_copies_relieves_the_issue_width():
     work = "imul $3, %rax, %rbx; imul $3, %rax, %rcx; imul $3, %rax, %rdx; test %rsi, %rsi; jz out"
     before, after = (
-        predict(f"{loop(code)}; out:") for code in (work + "; mov %r8, %r9" * 15, work)
+        predict(f"{loop(code)}; out:", "haswell") for code in (work + "; mov %r8, %r9" * 15, work)
     )
     check_gain("width", before, after, work=1)
 

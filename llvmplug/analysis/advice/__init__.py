@@ -1,14 +1,12 @@
 """What would help: a rule for each kind of change, which looks for evidence and re-simulates."""
 
 from llvmplug.analysis.advice import dependencies, throughput, vectors
-from llvmplug.analysis.advice.idea import Idea
+from llvmplug.analysis.advice.idea import LEAST_SPEEDUP, Idea
 from llvmplug.analysis.elements import Work
 from llvmplug.analysis.flags import unfollowed_calls
 from llvmplug.analysis.results import Advice
 from llvmplug.analysis.trial import Trial
 from llvmplug.analysis.wording import number
-
-_LEAST_SPEEDUP = 1.05
 
 # On equal gains the earlier ranks first, so remedies come before the bare lifting of a limit.
 _RULES = (
@@ -37,7 +35,7 @@ def advise(trial: Trial, work: Work, repeated: bool) -> tuple[Advice, ...]:
     else:
         now = trial.latency_of(trial.code)
         ideas = [throughput.replace_divides(trial, repeated=False)]
-    gains = [idea for idea in ideas if idea and 0 < idea.cycles * _LEAST_SPEEDUP <= now]
+    gains = [idea for idea in ideas if idea and 0 < idea.cycles * LEAST_SPEEDUP <= now]
     kinds = {idea.kind for idea in gains}
     return tuple(
         Advice(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from llvmplug.analysis.advice.idea import Idea
+from llvmplug.analysis.advice.idea import LEAST_SPEEDUP, Idea
 from llvmplug.analysis.advice.unrolling import cycles_unrolled, loop_overhead
 from llvmplug.analysis.bottleneck import slowest
 from llvmplug.analysis.chains import Chain, carried_chains
@@ -29,6 +29,8 @@ def break_chain(trial: Trial) -> Idea | None:
             "or compile with -mtune for this CPU.",
             false,
         )
+    if cycles * LEAST_SPEEDUP > trial.cycles:
+        return None
     if overhead := loop_overhead(trial):  # several chains take several copies of the body
         cycles = min(cycles, cycles_unrolled(trial, overhead, _carriers(chains)))
     action = f"break the chain through {trial.mention(places)}"
@@ -36,7 +38,7 @@ def break_chain(trial: Trial) -> Idea | None:
         needed = math.ceil(chains[0].cycles / cycles - 0.05) * len(chains)
         hint = f"Use {needed} accumulators and combine them after the loop."
         if any(plays(trial.code[place], Role.FLOATING) for place in places):
-            hint += " That changes rounding, so compilers do it only with -ffast-math."
+            hint += " The rounding will change; clang does this itself under -ffast-math."
         return Idea("accumulators", action, cycles, hint, places)
     hint = (
         "Interleave several independent streams of this work, or shorten what each step waits for."

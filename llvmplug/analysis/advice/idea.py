@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+LEAST_SPEEDUP = 1.05
+
 # For a limit that was lifted altogether, which no real change quite does.
 AT_BEST = "at best "
 # For a gain that was estimated, and not simulated.

@@ -80,8 +80,8 @@ def relieve_front_end(trial: Trial) -> Idea | None:
         "front-end",
         "ease the front end",
         trial.cycles_without(Limit.FRONT_END),
-        "Align the loop (-falign-loops=64), take fewer branches, "
-        "and avoid long instructions and 16-bit constants.",
+        "Align the loop (-falign-loops=64) and take fewer branches. On x86, also avoid 16-bit "
+        "constants, and on Skylake assemble with -mbranches-within-32B-boundaries.",
         caveat=AT_BEST,
     )
 
