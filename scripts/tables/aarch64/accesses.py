@@ -81,8 +81,8 @@ def memory_rules(spelling: Spelling, zero: int) -> tuple[list[Access], list[Upda
     parts = ADDRESS.search(spelling.template)
     if spelling.is_any(r"cpyf?[pme]\w* setg?o?[pme]\w*"):
         destination, *source = map(int, re.findall(r"\[<r(\d+)>\]", spelling.template))
-        loads = [Access(Linear(operand(i)), loads=True, opaque=True) for i in source]
-        return [*loads, Access(Linear(operand(destination)), stores=True, opaque=True)], []
+        reads = [Access(Linear(operand(i)), loads=True, opaque=True) for i in source]
+        return [*reads, Access(Linear(operand(destination)), stores=True, opaque=True)], []
     if spelling.is_any(NO_ACCESS):
         return [], _write_back(parts, _plus(parts, "offset"), 0, zero) if parts else []
     if not spelling.is_any(r"(ld|st|gcsst|swp|cas|rcw)\w*"):
