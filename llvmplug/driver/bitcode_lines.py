@@ -14,6 +14,7 @@ from llvmplug.binary.files import load
 from llvmplug.driver import flags
 from llvmplug.driver.arguments import Command
 from llvmplug.driver.session import GiveUp, Session
+from llvmplug.toolchain.compiler import find_companion
 from llvmplug.toolchain.process import Job
 
 _BITCODE = b"BC\xc0\xde"
@@ -102,9 +103,7 @@ class _Copier:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             if not any(list(pool.map(self._rewrite, bitcode))):
                 return None
-        archiver = session.compiler.ask("-print-prog-name=llvm-ar")
-        if not os.path.isfile(archiver):
-            raise GiveUp(f"following regions into {path} needs llvm-ar, which clang cannot find")
+        archiver = find_companion(session.compiler, "llvm-ar")
         copy = session.scratch(os.path.basename(path))
         listing = session.save("members", os.fsencode("\n".join(paths)))
         with Job([archiver, "qcs", copy, f"@{listing}"], session.environment, quiet=True) as job:

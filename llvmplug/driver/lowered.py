@@ -31,7 +31,7 @@ def compile_lowered(unit: Unit, *, llvmlite: bool) -> None:
     session = unit.session
     if llvmlite and unit.source.language != "ir" and not session.compiler.is_clang:
         raise McaError(
-            f"--mca-backend=llvmlite needs clang's front end, and {session.compiler.command[0]} "
+            f"--mca-backend=llvmlite needs clang's front end, and {session.compiler.path} "
             "is not clang. Name one with --mca-cc=PATH."
         )
     route = _Route(unit, llvmlite)

@@ -8,7 +8,7 @@ from llvmplug.driver.options import Options
 from llvmplug.errors import McaError
 from llvmplug.timing import TimingManager
 from llvmplug.toolchain.compiler import CHAIN_VARIABLE, Compiler
-from llvmplug.toolchain.header import include_dir
+from llvmplug.toolchain.header import offer_header
 from llvmplug.toolchain.process import Job, user_environment, write_stderr
 
 _LONGEST_COMMAND = 100_000  # bytes; a longer one of our own making goes in a response file
@@ -50,12 +50,7 @@ class Session:
         self._stdin: str | None = None
 
     def offer_header(self) -> None:
-        """Let the compiler find mca.h.
-
-        An option would be recorded by -frecord-command-line, and refused for some inputs.
-        """
-        folders = [self.environment.get(b"CPATH", b""), os.fsencode(include_dir())]
-        self.environment[b"CPATH"] = b":".join(filter(None, folders))
+        self.environment = offer_header(self.environment)
 
     def text_of(self, source: Argument) -> str:
         """A path from which `source` can be read. Standard input is saved, to be read again."""

@@ -37,7 +37,7 @@ class SourceCheck:
                         survey,
                         session.text_of(survey.source),
                         cxx=session.cxx,
-                        compiler=session.compiler.command[session.compiler.is_launcher and -1],
+                        compiler=session.compiler.path,
                     )
             except (McaError, OSError, UnicodeError) as error:
                 self._failure = str(error)

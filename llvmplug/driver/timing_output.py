@@ -39,7 +39,7 @@ def _write_record(session: Session, trace: TraceTimingManager, status: int, fold
         kind=_KINDS.get(command.stage, "other"),
         inputs=tuple(argument.value for argument in inputs),
         output=command.output_of(inputs[0]) if inputs and command.stage in _KINDS else "",
-        compiler=os.path.basename(session.compiler.command[0]),
+        compiler=os.path.basename(session.compiler.path),
         status=status,
         directory=os.getcwd(),
     )

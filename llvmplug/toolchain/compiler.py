@@ -34,6 +34,13 @@ class Compiler:
         return self._real_name in LAUNCHERS
 
     @property
+    def path(self) -> str:
+        """The compiler's own program, behind any launcher that names it."""
+        if self.is_launcher and len(self.command) > 1:
+            return next(_on_path(self.command[1]), self.command[1])
+        return self.command[0]
+
+    @property
     def is_clang(self) -> bool:
         """Whether this is clang. Every other compiler is treated as gcc."""
         if self._is_clang is None:
@@ -82,6 +89,17 @@ def find_compiler(choice: str | None, *, cxx: bool, invoked_as: str = "") -> Com
         if found := _first_usable(name, []):
             return found
     raise McaError("found no compiler. Install clang or gcc, or name one with --mca-cc=PATH.")
+
+
+def find_companion(compiler: Compiler, tool: str) -> str:
+    """The path of a tool that goes with `compiler`, such as gcc-ar or llvm-ar."""
+    folder, name = os.path.split(os.path.realpath(compiler.path))
+    before, found, after = name.replace("g++", "gcc").rpartition("gcc")
+    beside = os.path.join(folder, before + tool + after if found else tool)
+    for candidate in (beside, tool):
+        if path := next(_on_path(candidate), None):
+            return path
+    raise McaError(f"cannot find {tool}, beside {compiler.path} or on the path")
 
 
 def _usual_names(cxx: bool, invoked_as: str) -> "Iterator[str]":

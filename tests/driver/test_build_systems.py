@@ -8,7 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.driver.support import CLANG, CXX, DOT, GCC, MAIN, environment, mca_cc, write
+from tests.driver.support import (
+    CLANG,
+    CXX,
+    DOT,
+    GCC,
+    MAIN,
+    environment,
+    mca_cc,
+    region_names,
+    wrapped,
+    write,
+)
 from tests.tools import ROOT, need, product, run
 
 RECIPES = dict(
@@ -79,6 +90,23 @@ def test_a_recipe_builds_and_analyses_both_regions(tmp_path, cc, title):
     }
 
 
+@pytest.mark.parametrize("cc", [GCC, CLANG])
+def test_cmake_archives_lto_objects_and_the_regions_reach_the_program(tmp_path, cc):
+    need(product("mca-gcc-ar"))
+    recipe = RECIPES["CMake"].replace("-G", "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -G")
+    follow(tmp_path / "project", recipe, MCA_CC=need(cc))
+    assert "dot" in region_names(tmp_path / "project/build/app")
+
+
+def test_the_module_scanner_sees_the_real_compiler_and_finds_mca_h(tmp_path):
+    need("clang-scan-deps-22")
+    write(tmp_path, {"a.cpp": "module;\n#include <stddef.h>\n#include <mca.h>\nexport module a;\n"})
+    compile_ = [*wrapped(CXX[CLANG]), "-std=c++20", "-c", "a.cpp", "-o", "a.o"]
+    scanner = need(product("mca-clang-scan-deps"))
+    done = run(scanner, "-format=p1689", "--", *compile_, cwd=tmp_path, env=environment())
+    assert json.loads(done.stdout)["rules"][0]["provides"][0]["logical-name"] == "a"
+
+
 def test_make_leaves_the_files_that_the_plain_compiler_would(tmp_path):
     folder = tmp_path / "project"
     header = run(product("mca"), "include-dir").stdout.strip()
@@ -101,7 +129,8 @@ def test_the_timing_recipe_ranks_the_files_and_the_link(tmp_path):
 def test_the_report_option_prints_what_analyze_would(tmp_path, words):
     write(tmp_path, PROJECT)
     done = mca_cc(GCC, tmp_path, "--mca-report -O2", words)
-    assert done.stdout == run(product("mca"), "analyze", "out", cwd=tmp_path).stdout
+    expected = run(product("mca"), "analyze", "out", cwd=tmp_path, env=environment())
+    assert done.stdout == expected.stdout
 
 
 def test_the_report_option_does_not_fail_a_file_without_regions(tmp_path):
