@@ -23,10 +23,10 @@ class Work(NamedTuple):
     element_size: int | None = None
 
 
-def measure_work(code: Sequence[Instruction], motion: Motion, compiled: bool) -> Work:
-    """The work of `code`. In a `compiled` loop with no array, the counter's step tells it."""
+def measure_work(code: Sequence[Instruction], motion: Motion, by_counter: bool) -> Work:
+    """The work of `code`. If it walks no array, its counter may be trusted to step by elements."""
     if not motion.streams:
-        return Work(motion.count_step if compiled and not vector_width(code) else None)
+        return Work(motion.count_step if by_counter else None)
     lanes = _Lanes(code)
     counts = []
     sizes = []
@@ -56,19 +56,6 @@ def scale_work(motion: Motion, scalar_motion: Motion, scalar: Work) -> Work | No
         scalar.elements * ours[0] // theirs[0],
         scalar.bytes * ours[0] // theirs[0],
         scalar.element_size,
-    )
-
-
-def vector_width(code: Sequence[Instruction]) -> int:
-    """The bits of the widest vector work. Scalar code too copies and masks whole registers."""
-    return max(
-        (
-            instruction.vector_bits
-            for instruction in code
-            if not plays(instruction, Role.UNTYPED)
-            or any(not access.pc_relative for access in instruction.accesses)
-        ),
-        default=0,
     )
 
 

@@ -7,13 +7,14 @@ from typing import Any
 from llvmplug.analysis import limits
 from llvmplug.analysis.advice import advise
 from llvmplug.analysis.bottleneck import diagnose_repeated, diagnose_single_pass
-from llvmplug.analysis.elements import Work, vector_width
+from llvmplug.analysis.elements import Work
 from llvmplug.analysis.flags import instruction_notes, path_flags
 from llvmplug.analysis.options import Options
 from llvmplug.analysis.results import Edge, Finding, InstructionResult, Prediction
 from llvmplug.analysis.timeline import executions
 from llvmplug.analysis.trial import Trial, source_of
 from llvmplug.analysis.wording import number
+from llvmplug.binary.bodies import vector_width
 from llvmplug.binary.model import Located
 from llvmplug.errors import McaError
 from llvmplug.machine.extensions import missing_extension
@@ -48,7 +49,7 @@ def predict_path(
         cycles_per_element=round(cycles / work.elements, 6) if work.elements else None,
         bytes_per_iteration=work.bytes,
         cycles_per_byte=round(cycles / work.bytes, 6) if work.bytes else None,
-        vector_bits=vector_width(trial.code),
+        vector_bits=vector_width(path),
         latency_cycles=trial.latency_of(trial.code),
         iterations=options.iterations,
         total_cycles=trial.simulation.total_cycles,

@@ -40,7 +40,7 @@ def analyze_regions(
 
         tasks = [(region, model) for region in regions for model in models]
         results = parallel_map(predict, tasks, limits.job_count(options.jobs))
-    said = [*warnings, *region_warnings(regions)]
+    said = [*warnings, *(text for region in regions for text in region.warnings)]
     for first in range(0, len(results), len(models)):
         said += _failures(results[first : first + len(models)])
     return Report(
@@ -58,6 +58,8 @@ def predict_region(region: Region, model: CpuModel, options: Options) -> RegionR
         main = Prediction(kind=region.kind, error=region.error)
     else:
         main = _predict_body(region.body, region, model, options)
+        levels = (Finding("level", note) for note in region.notes)
+        main = replace(main, flags=(*levels, *main.flags))
         minor = replace(options, advice=False, timeline_iterations=0)
         versions = tuple(_predict_body(body, region, model, minor) for body in region.versions)
     return RegionResult(
@@ -70,11 +72,6 @@ def predict_region(region: Region, model: CpuModel, options: Options) -> RegionR
         member=region.member,
         versions=versions,
     )
-
-
-def region_warnings(regions: Sequence[Region]) -> list[str]:
-    """What the reader said of each region, with the region named."""
-    return [f"region {region.id}: {text}" for region in regions for text in region.warnings]
 
 
 def _failures(results: Sequence[RegionResult]) -> Iterator[str]:
@@ -138,16 +135,15 @@ def _body_flags(body: Body, model: CpuModel) -> Iterator[Finding]:
 def _work(path: Sequence[Located], body: Body, region: Region) -> Work:
     if body.kind != "loop" or body.inner_loops or not path:
         return Work()
-    compiled = region.origin not in _EXACT_ORIGINS
     code = [located.linked for located in path]
     motion = follow(code)
     for version in region.versions if body.vector_bits else ():
         if version.kind == "loop" and not version.vector_bits and not version.inner_loops:
             scalar = [located.linked for located in version.paths[0].instructions]
             slower = follow(scalar)
-            if work := scale_work(motion, slower, measure_work(scalar, slower, compiled)):
+            if work := scale_work(motion, slower, measure_work(scalar, slower, False)):
                 return work
-    return measure_work(code, motion, compiled)
+    return measure_work(code, motion, region.origin not in _EXACT_ORIGINS and not body.vector_bits)
 
 
 def _path_label(path: Sequence[Located], likeliest: Sequence[Located]) -> str:

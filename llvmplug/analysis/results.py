@@ -122,7 +122,7 @@ class Prediction:
     bottleneck: Finding | None = None
     bounds: tuple[Bound, ...] = ()
     advice: tuple[Advice, ...] = ()
-    # Kinds: call, guessed, no-alias, inner-loop, paths, load-latency, timeline.
+    # Kinds: call, guessed, no-alias, level, inner-loop, paths, load-latency, timeline.
     flags: tuple[Finding, ...] = ()
     # Cycles an iteration on each port of the CPU, in the CPU's order.
     ports: Mapping[str, float] = field(default_factory=dict)

@@ -11,8 +11,8 @@ from llvmplug.machine.decoder import decode_one
 from llvmplug.machine.instruction import Flow
 from llvmplug.machine.simulation import Limit
 
-# A chain that takes this share of the cycles leaves unrolling nothing to gain.
-_CHAINED = 0.85
+# A limit binds if alone it would take this share of the cycles.
+_BINDING = 0.85
 
 
 def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
@@ -43,7 +43,7 @@ def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
 def unroll(trial: Trial) -> Idea | None:
     """Four copies of the body share one count and branch."""
     overhead = loop_overhead(trial)
-    chained = any(chain.cycles > max(1, _CHAINED * trial.cycles) for chain in trial.chains)
+    chained = any(chain.cycles > max(1, _BINDING * trial.cycles) for chain in trial.chains)
     if not overhead or chained or trial.failed_forwardings:
         return None
     return Idea(
@@ -87,11 +87,13 @@ def relieve_front_end(trial: Trial) -> Idea | None:
 
 
 def shorten(trial: Trial) -> Idea | None:
-    """Issue width is no limit."""
+    """Issue width is no limit; nor is the front end, which has less to deliver too."""
+    if trial.cycles_without(~Limit.WIDTH) < _BINDING * trial.cycles:
+        return None
     return Idea(
         "width",
         "issue fewer instructions",
-        trial.cycles_without(Limit.WIDTH),
+        trial.cycles_without(Limit.WIDTH | Limit.FRONT_END),
         "Drop copies and padding, hoist what does not change, and fold loads into their users.",
         caveat=AT_BEST,
     )

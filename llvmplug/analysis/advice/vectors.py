@@ -4,10 +4,11 @@ import functools
 
 from llvmplug.analysis.advice.dependencies import is_reduction
 from llvmplug.analysis.advice.idea import ABOUT, Idea
-from llvmplug.analysis.elements import Work, is_dense, vector_width
+from llvmplug.analysis.elements import Work, is_dense
 from llvmplug.analysis.idioms import Role, VectorProbe, idioms_of, plays
 from llvmplug.analysis.strides import Stream
 from llvmplug.analysis.trial import Trial
+from llvmplug.binary.bodies import vector_width
 from llvmplug.machine.decoder import decode
 from llvmplug.machine.extensions import missing_extension
 from llvmplug.machine.model import CpuModel
@@ -22,7 +23,7 @@ def use_vectors(trial: Trial, work: Work) -> Idea | None:
     probe = _widest_probe(trial.model)
     if not (probe and work.element_size and _is_vectorisable(trial)):
         return None
-    used = vector_width(trial.code)
+    used = vector_width(trial.path)
     factor = probe.bits / (used or 8 * work.element_size)
     divides = sum(plays(instruction, Role.DIVIDE) for instruction in trial.code)
     divide = probe.divides.get(work.element_size)

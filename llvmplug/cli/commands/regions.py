@@ -4,7 +4,6 @@ import argparse
 import sys
 
 from llvmplug.analysis.inputs import Selection, load_regions
-from llvmplug.analysis.regions import region_warnings
 from llvmplug.analysis.results import SCHEMA
 from llvmplug.cli import console, options
 from llvmplug.timing import TimingManager
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, timing: TimingManager) -> int:
     selection = Selection(tuple(args.region), args.function, args.range)
     found = load_regions(args.file, selection, None, timing)
-    warnings = [*found.warnings, *region_warnings(found.regions)]
+    warnings = [*found.warnings, *(text for region in found.regions for text in region.warnings)]
     if args.json:
         head = {"schema": SCHEMA, "architecture": found.architecture, "warnings": warnings}
         console.write(render_json({**head, "regions": list(map(region_entry, found.regions))}))
