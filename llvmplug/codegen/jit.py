@@ -1,21 +1,48 @@
 """The machine code that Numba's JIT runs, as ELF objects. Numba itself is never imported here."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from llvmplug.codegen.ir import model
+from llvmplug.codegen.structure import Function
+from llvmplug.codegen.symbols import SymbolTableCollection
 from llvmplug.errors import McaError
 from llvmplug.timing import NULL_TIMING, TimingManager, phases
+
+# How the symbols of compiled Python begin, unlike those of Numba's memory management.
+_MANGLED = "_Z"
+_KERNEL = "__gufunc__."
+
+
+@dataclass(frozen=True)
+class JitFunction:
+    """A symbol, and the object that holds the copy of it that runs.
+
+    The outermost loop of a parallel kernel is Numba's own, and only hands out the work.
+    """
+
+    symbol: str
+    data: bytes
+    is_parallel_kernel: bool
 
 
 @dataclass(frozen=True)
 class JitObject:
-    """One compiled signature. `functions` are the symbols of the user's code in `data`."""
+    """One compiled signature: its function, and then the compiled Python that it calls."""
 
     name: str
     signature: str
-    data: bytes
-    functions: tuple[str, ...]
+    code: tuple[JitFunction, ...]
+
+    @property
+    def data(self) -> bytes:
+        return self.code[0].data
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        return (self.code[0].symbol,)
 
 
 def is_jitted(value: object) -> bool:
@@ -47,17 +74,48 @@ def _with_module(dispatcher: Any, result: Any) -> Any:
 
 
 def _emit(name: str, result: Any) -> JitObject:
-    """The JIT's own target machine turns the JIT's own module into the same bytes again."""
-    from llvmlite import binding
     from numba.core.compiler_lock import global_compiler_lock
 
     if result.objectmode:
         raise McaError(f"{name} was compiled in object mode, so its loops only call Python")
     with global_compiler_lock:
-        module = binding.parse_assembly(result.library.get_llvm_str())
-        defined = [function.name for function in module.functions if not function.is_declaration]
-        data = result.library.codegen._tm.emit_object(module)
-    # Under `parallel=True` the loops move to kernels of their own.
-    kernels = [symbol for symbol in defined if symbol.startswith("__gufunc__.")]
-    signature = f"({', '.join(map(str, result.signature.args))})"
-    return JitObject(name, signature, data, (result.fndesc.mangled_name, *kernels))
+        code = tuple(_functions_run(result.library, result.fndesc.mangled_name))
+    return JitObject(name, f"({', '.join(map(str, result.signature.args))})", code)
+
+
+def _functions_run(top: Any, entry: str) -> Iterator[JitFunction]:
+    """A library holds a copy of each callee, optimised again, but calls the one loaded first."""
+    modules = {library: model.parse(library.get_llvm_str()) for library in _load_order(top, {})}
+    symbols = SymbolTableCollection()
+    pending = [
+        node.symbol or ""
+        for node in modules[top]
+        if isinstance(node, Function) and node.name == entry
+    ]
+    for symbol in pending:
+        for library, module in modules.items():
+            function = symbols.lookup(module, symbol)
+            if isinstance(function, Function):
+                pending += [
+                    s for s in dict.fromkeys(model.globals_in(str(function))) if s not in pending
+                ]
+                if function.name.startswith((_MANGLED, _KERNEL)):
+                    yield JitFunction(
+                        function.name, _object(library), function.name.startswith(_KERNEL)
+                    )
+                break
+
+
+def _load_order(library: Any, seen: dict[Any, None]) -> dict[Any, None]:
+    for linked in library._linking_libraries:
+        if linked not in seen and not linked._disable_inspection:
+            _load_order(linked, seen)
+    seen[library] = None
+    return seen
+
+
+def _object(library: Any) -> bytes:
+    """The JIT's own target machine turns the JIT's own module into the same bytes again."""
+    from llvmlite import binding
+
+    return bytes(library.codegen._tm.emit_object(binding.parse_assembly(library.get_llvm_str())))

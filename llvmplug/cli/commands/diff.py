@@ -27,6 +27,7 @@ from llvmplug.views.layout import Style
 
 _JSON = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[)')  # x86 assembly may begin with `{vex}`
 _HEAD_BYTES = 4096
+_LARGEST_FIGURE = 1e18
 
 Build = str | bytes
 """What to analyse: a path, or the contents of a pipe."""
@@ -99,8 +100,16 @@ def _read(path: str) -> Report | Build:
     if not is_binary(data[:_HEAD_BYTES]):
         text = decode_text(data, display_name(path))
         if _JSON.match(text) or (text and path.lower().endswith(".json")):
-            return parse_report(text, display_name(path))
+            return _checked(parse_report(text, display_name(path)), display_name(path))
     return path if is_file else data
+
+
+def _checked(saved: Report, name: str) -> Report:
+    for region in saved.regions:
+        figures = (region.cycles_per_iteration, region.elements_per_iteration)
+        if not all(0 <= (figure or 0) < _LARGEST_FIGURE for figure in figures):
+            raise McaError(f"{name} has an impossible figure for {region.id}. Save it again.")
+    return saved
 
 
 def _narrowed(saved: Report, name: str, args: argparse.Namespace) -> Report:

@@ -1,0 +1,47 @@
+"""Fuzzes the assembly model and the passes over it. No assembler is run.
+
+pip install atheris
+python -m tests.fuzz.assembly_model -max_total_time=600
+"""
+
+import os
+import sys
+
+import atheris
+
+with atheris.instrument_imports(include=["llvmplug"]):
+    from llvmplug.codegen.assembly import parser
+    from llvmplug.codegen.assembly.dialects import DIALECTS
+    from llvmplug.codegen.comments import comment_regions
+    from llvmplug.codegen.lowering import lower_assembly
+    from llvmplug.errors import McaError
+
+from tests.fuzz.lines import spliced, words_and_lines
+
+PIECES = words_and_lines("*.s") + [
+    f"{directive}\n"
+    for directive in [".rept 2", ".endr", ".macro m", ".endm", ".if 1", ".else", ".endif", '.pushsection .a,"axG",@progbits,g\n    ', ".popsection", ".previous", ".subsection 1", ".data", "lock", "/*", "*/", '.file 0 "d" "f"', "br x1", "jmp *%rax", "jne 1b\n    ", "# LLVM-MCA-BEGIN", "# LLVM-MCA-END r", ".cfi_sections .debug_frame"]
+]
+
+
+def fuzz(data):
+    provider = atheris.FuzzedDataProvider(data)
+    architecture = provider.PickValueInList(list(DIALECTS))
+    checked, drop = provider.ConsumeBool(), provider.ConsumeBool()
+    text = spliced(provider, PIECES) + "\n"
+    try:
+        assert str(parser.parse(text, DIALECTS[architecture], "a.s", [])) == text
+        lowered = lower_assembly(text, architecture, checked=checked, drop_debug_info=drop)
+        assert drop or lowered.text.count("\n") == text.count("\n")
+        comment_regions(text)
+    except McaError:
+        return
+    except Exception:
+        print(f"{architecture}: {text!r}", file=sys.stderr)
+        raise
+
+
+if __name__ == "__main__":
+    os.environ["MCA_VERIFY"] = "1"
+    atheris.Setup(sys.argv, fuzz)
+    atheris.Fuzz()
