@@ -58,7 +58,7 @@ def test_vectorising_passes_and_losing_it_fails(mca, builds):
     status, out, _ = mca("diff", builds / "vector", builds / "scalar", *options)
     assert status == 1
     assert "per element" in out and "Failed: 1 region" in out
-    assert re.search(r"vdivps .* divss", out)
+    assert re.search(r"(?s)\*vdivps .*\*divss", out)
 
 
 def test_a_build_that_lost_its_only_region_fails_the_check(mca, builds):

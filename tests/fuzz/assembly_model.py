@@ -18,10 +18,30 @@ with atheris.instrument_imports(include=["llvmplug"]):
 
 from tests.fuzz.lines import spliced, words_and_lines
 
-PIECES = words_and_lines("*.s") + [
-    f"{directive}\n"
-    for directive in [".rept 2", ".endr", ".macro m", ".endm", ".if 1", ".else", ".endif", '.pushsection .a,"axG",@progbits,g\n    ', ".popsection", ".previous", ".subsection 1", ".data", "lock", "/*", "*/", '.file 0 "d" "f"', "br x1", "jmp *%rax", "jne 1b\n    ", "# LLVM-MCA-BEGIN", "# LLVM-MCA-END r", ".cfi_sections .debug_frame"]
-]
+DIRECTIVES = """\
+.rept 2
+.endr
+.macro m
+.endm
+.if 1
+.endif
+.pushsection .a,"axG",@progbits,g
+.popsection
+.previous
+.subsection 1
+.data
+lock
+/*
+*/
+.file 0 "d" "f"
+.cfi_sections .debug_frame
+br x1
+jmp *%rax
+jne 1b
+# LLVM-MCA-BEGIN
+# LLVM-MCA-END r
+"""
+PIECES = words_and_lines("*.s") + DIRECTIVES.splitlines(keepends=True)
 
 
 def fuzz(data):

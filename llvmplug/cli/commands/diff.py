@@ -143,7 +143,8 @@ def _analyze(
     if isinstance(other, Report):
         cpu, model = cpu or _cpus(other), model or other.model
     chosen = argparse.Namespace(**{**vars(args), "model": model or limits.MODELS[0]})
-    settings = replace(options.analysis_options(chosen), advice=False)
+    timeline = limits.DEFAULT_TIMELINE_ITERATIONS if args.html else 0
+    settings = replace(options.analysis_options(chosen), advice=False, timeline_iterations=timeline)
     selection = Selection(tuple(args.region), args.function, args.range)
     return analyze_source(build, selection, cpu or None, settings, timing)
 
