@@ -18,8 +18,8 @@ class Architecture(NamedTuple):
     longest_instruction: int  # bytes
     stack_pointer: str  # LLVM's name
     has_two_syntaxes: bool  # AT&T's and Intel's
-    capstone_architecture: str  # names of capstone's constants, which is imported late
-    capstone_mode: str
+    capstone_architecture: int  # cs_arch and cs_mode of capstone.h
+    capstone_mode: int
 
 
 ARCHITECTURES = {
@@ -35,8 +35,8 @@ ARCHITECTURES = {
             longest_instruction=15,
             stack_pointer="RSP",
             has_two_syntaxes=True,
-            capstone_architecture="CS_ARCH_X86",
-            capstone_mode="CS_MODE_64",
+            capstone_architecture=3,
+            capstone_mode=8,
         ),
         Architecture(
             name="aarch64",
@@ -48,8 +48,8 @@ ARCHITECTURES = {
             longest_instruction=4,
             stack_pointer="SP",
             has_two_syntaxes=False,
-            capstone_architecture="CS_ARCH_ARM64",
-            capstone_mode="CS_MODE_ARM",
+            capstone_architecture=1,
+            capstone_mode=0,
         ),
     )
 }

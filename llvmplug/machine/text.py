@@ -2,32 +2,18 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from llvmplug.machine.architecture import ARCHITECTURES
 from llvmplug.machine.instruction import Instruction
 from llvmplug.machine.tables import Table
 
+if TYPE_CHECKING:
+    from llvmplug.machine.capstone_library import Capstone
+
 SYNTAXES = ("att", "intel")
 EVEX = 0x62
-CONDITIONS = (
-    "o",
-    "no",
-    "b",
-    "ae",
-    "e",
-    "ne",
-    "be",
-    "a",
-    "s",
-    "ns",
-    "p",
-    "np",
-    "l",
-    "ge",
-    "le",
-    "g",
-)
+CONDITIONS = "o no b ae e ne be a s ns p np l ge le g"
 ROUNDINGS = ("rn", "rd", "ru", "rz")
 DEFAULT_FLAGS = {8: "of", 4: "sf", 2: "zf", 1: "cf"}
 REGISTER_SPELLINGS = {"fp": "x29", "lr": "x30"} | {f"st{i}": f"st({i})" for i in range(8)}
@@ -42,16 +28,12 @@ SPACE_IN_ADDRESS = re.compile(r"(?<=,) (?=[^(]*\))")
 
 
 @cache
-def _capstone(architecture: str, syntax: str) -> Any:
-    import capstone
+def _capstone(architecture: str, syntax: str) -> "Capstone":
+    from llvmplug.machine.capstone_library import Capstone
 
     facts = ARCHITECTURES[architecture]
-    engine = capstone.Cs(
-        getattr(capstone, facts.capstone_architecture), getattr(capstone, facts.capstone_mode)
-    )
-    if syntax == "att" and facts.has_two_syntaxes:
-        engine.syntax = capstone.CS_OPT_SYNTAX_ATT
-    return engine
+    att = syntax == "att" and facts.has_two_syntaxes
+    return Capstone(facts.capstone_architecture, facts.capstone_mode, att)
 
 
 @cache
@@ -87,7 +69,7 @@ def _operand(instruction: Instruction, placeholder: re.Match[str], syntax: str) 
         case "a":  # an absolute address
             return _memory(("", 1, "", value % 2**64, values[1]), syntax)
         case "c":
-            return CONDITIONS[value]
+            return CONDITIONS.split()[value]
         case "e":  # enumerated
             return dict(c.split("=") for c in placeholder["choices"].split("|"))[str(value)]
         case "f":
@@ -116,10 +98,8 @@ def _has_wrong_displacement(instruction: Instruction, text: str) -> bool:
 
 def instruction_text(instruction: Instruction, syntax: str = "att") -> str:
     """The mnemonic, a space and the operands. `syntax`, "att" or "intel", matters only on x86."""
-    engine = _capstone(instruction.architecture, syntax)
-    for _, length, mnemonic, operands in engine.disasm_lite(
-        instruction.code, instruction.address, 1
-    ):
-        if length == len(instruction.code) and not _has_wrong_displacement(instruction, operands):
-            return f"{mnemonic} {SPACE_IN_ADDRESS.sub('', operands)}".rstrip()
-    return text_from_tables(instruction, syntax)
+    found = _capstone(instruction.architecture, syntax).text(instruction.code, instruction.address)
+    if found is None or _has_wrong_displacement(instruction, found[1]):
+        return text_from_tables(instruction, syntax)
+    mnemonic, operands = found
+    return f"{mnemonic} {SPACE_IN_ADDRESS.sub('', operands)}".rstrip()

@@ -16,7 +16,8 @@ bool x86_open(X86Tables *tables, Table table) {
          FIND_ARRAY(table, tables, layouts) && FIND_ARRAY(table, tables, banks);
 }
 
-bool x86_decode(const Decoder *decoder, const uint8_t *code, size_t size, Instruction *out) {
+__attribute__((flatten)) bool x86_decode(const Decoder *decoder, const uint8_t *code, size_t size,
+                                         Instruction *restrict out) {
   uint8_t padded[READ_AHEAD];
   if (size < READ_AHEAD) {
     if (!size)

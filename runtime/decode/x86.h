@@ -105,18 +105,19 @@ typedef struct {
   const uint16_t (*banks)[32]; /* 0 marks an invalid encoding */
 } X86Tables;
 
-/* An instruction's bytes, split into fields. */
+/* An instruction's bytes, split into fields. They are whole words because a compiler tests two
+ * adjacent bytes with one load, which the stores that wrote them cannot forward to. */
 typedef struct {
   const uint8_t *next; /* the first byte not yet read */
   unsigned attributes; /* HAS_* */
-  uint8_t map, opcode;
-  uint8_t segment; /* 1 + its encoding, or 0 */
-  uint8_t repeat;  /* f2, f3 or 0 */
-  bool has_rex, has_rex2, has_modrm, locked, narrow_operands, narrow_address, elides_lock;
+  unsigned map, opcode;
+  unsigned segment; /* 1 + its encoding, or 0 */
+  unsigned repeat;  /* f2, f3 or 0 */
+  unsigned has_rex, has_rex2, has_modrm, locked, narrow_operands, narrow_address, elides_lock;
   /* The high bits of register numbers, in place. */
-  uint8_t reg_high, index_high, base_high, vector_rm_high;
-  uint8_t vvvv;
-  uint8_t evex_tail; /* the last byte of an EVEX prefix */
+  unsigned reg_high, index_high, base_high, vector_rm_high;
+  unsigned vvvv;
+  unsigned evex_tail; /* the last byte of an EVEX prefix */
 } X86Encoding;
 
 bool x86_open(X86Tables *tables, Table table);

@@ -1,7 +1,10 @@
 """Instruction text, from capstone and from our own tables."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from llvmplug.machine import capstone_library
 from llvmplug.machine.decoder import decode_one
 from llvmplug.machine.text import instruction_text, text_from_tables
 from tests.machine.assembling import assemble_lines, instructions_by_line
@@ -49,3 +52,8 @@ def test_both_x86_syntaxes():
 def test_a_branch_shows_its_absolute_target(architecture, code, text):
     branch = decode_one(architecture, bytes.fromhex(code), 0x1000)
     assert instruction_text(branch) == text_from_tables(branch) == text
+
+
+def test_a_capstone_that_keeps_its_library_elsewhere_is_found_too(monkeypatch):
+    monkeypatch.setattr(capstone_library, "PathFinder", SimpleNamespace(find_spec=lambda _: None))
+    assert "libcapstone" in capstone_library._library_path()
