@@ -1,11 +1,18 @@
 """mca-compat: llvm-mca's command line and report."""
 
+import gc
 import re
 import sys
 from collections.abc import Sequence
 
 from llvmplug.analysis import limits
-from llvmplug.analysis.compat.request import Request, Unsupported, View
+from llvmplug.analysis.compat.request import (
+    TIMELINE_CYCLES,
+    TIMELINE_ITERATIONS,
+    Request,
+    Unsupported,
+    View,
+)
 from llvmplug.cli import console
 from llvmplug.cli.compat_flags import Arguments, parse, usage
 from llvmplug.errors import McaError
@@ -92,6 +99,7 @@ def _report(arguments: Arguments, architecture: str | None) -> str:
         intel_output=None if variant < 0 else bool(variant),
         hex_immediates=bool(arguments.number("print-imm-hex")),
         skip_errors=skip in ("parse-failure", "any"),
+        shows_encodings=bool(arguments.number("show-encoding")),
     )
     loaded = load(arguments.path, target)
     console.warn(loaded.warnings, _PROGRAM)
@@ -99,8 +107,8 @@ def _report(arguments: Arguments, architecture: str | None) -> str:
     request = Request(
         _views(arguments, model.in_order),
         settings,
-        arguments.number("timeline-max-iterations") or Request.timeline_iterations,
-        arguments.number("timeline-max-cycles", Request.timeline_cycles),
+        arguments.number("timeline-max-iterations") or TIMELINE_ITERATIONS,
+        arguments.number("timeline-max-cycles", TIMELINE_CYCLES),
         Unsupported.INSTRUCTION if skip in ("lack-sched", "any") else Unsupported.EVERYTHING,
     )
     report = report_on(model, loaded.listings, request)
@@ -146,4 +154,6 @@ def _run(words: Sequence[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The entry point."""
+    if argv is None:  # Ours is the whole process, whose objects all live to its end.
+        gc.set_threshold(200_000, 20, 100)
     return console.run_guarded(_PROGRAM, lambda: _run(sys.argv[1:] if argv is None else argv))

@@ -13,8 +13,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from llvmplug.errors import LimitError, McaError
 
@@ -27,8 +26,7 @@ _ERRORS_SHOWN = 10
 Kind = Literal["llvm-mc", "clang", "gnu"]
 
 
-@dataclass(frozen=True)
-class _Target:
+class _Target(NamedTuple):
     """What makes each assembler accept every extension of an architecture."""
 
     machines: tuple[str, ...]
@@ -46,16 +44,14 @@ _EXPANSION = re.compile(r"<stdin>:(\d+):\d+: note: while in macro instantiation"
 _STANDARD_INPUT = ("<stdin>", "{standard input}", "-")
 
 
-@dataclass(frozen=True)
-class Subtarget:
+class Subtarget(NamedTuple):
     """A CPU, and features such as "+sve" or "-neon" that change which extensions it has."""
 
     cpu: str
     features: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Diagnostic:
+class Diagnostic(NamedTuple):
     """One error. `line` counts from 1 in the text given; it is None for an error elsewhere."""
 
     line: int | None
@@ -80,8 +76,7 @@ class AssemblyError(McaError):
         super().__init__("\n".join(parts))
 
 
-@dataclass(frozen=True)
-class Assembler:
+class Assembler(NamedTuple):
     """One installed assembler."""
 
     program: str
@@ -231,12 +226,14 @@ def assemble(
     intel: bool = False,
     cpu: str | None = None,
     subtarget: Subtarget | None = None,
+    gnu_first: bool = False,
 ) -> bytes:
     """The ELF object for `text`, with every extension of the architecture allowed.
 
     `name` is what errors call the text. `intel` starts x86 text in Intel syntax. `cpu` chooses the
     no-ops that pad alignment. Of several refusals, the one with the fewest errors is raised.
     `subtarget` allows only its extensions, as llvm-mca does, if an assembler here knows its CPU.
+    GNU's starts in a tenth of the time and memory, but a few of its encodings are not LLVM's.
     """
     assemblers = find_assemblers(architecture)
     restricts = _TARGETS[architecture].llvm_features and assemblers[0].version >= _KNOWS_OUR_CPUS
@@ -245,7 +242,7 @@ def assemble(
             text, name=name, cpu=subtarget.cpu, features=subtarget.features
         )
     refusals = []
-    for assembler in assemblers:
+    for assembler in assemblers[:: -1 if gnu_first else 1]:
         try:
             return assembler.assemble(text, name=name, intel=intel, cpu=cpu)
         except AssemblyError as error:

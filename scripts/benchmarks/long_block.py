@@ -37,8 +37,8 @@ def run(bench: Bench) -> Iterator[Row]:
     sources = [save(bench, f"{len(b.lines)}.s", "\n".join(b.lines) + "\n") for b in (short, long)]
     peer = bench.measure(llvm_mca(bench, sources[0]), repeat=2)
     for name, commands in (
-        ("mca blocks", (mca_blocks(bench, [block]) for block in (short, long))),
-        ("mca-compat", (mca_compat(bench, source) for source in sources)),
+        ("mca blocks", [mca_blocks(bench, [block]) for block in (short, long)]),
+        ("mca-compat", [mca_compat(bench, source) for source in sources]),
     ):
         ours, longer = bench.compare(*commands)
         case = f"`{name}`, one block of {len(short.lines):,} instructions"

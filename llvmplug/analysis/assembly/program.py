@@ -9,13 +9,11 @@ import struct
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from llvmplug.analysis.assembly.dialects import DIALECTS, looks_like_intel
 from llvmplug.analysis.assembly.statements import Kind, Statement, read_statements
 from llvmplug.binary.elf import ElfFile
-from llvmplug.binary.model import SourceLine
 from llvmplug.codegen.comments import comment_regions
 from llvmplug.errors import LimitError
 from llvmplug.toolchain.assembler import AssemblyError, Subtarget, assemble
@@ -36,8 +34,8 @@ class Piece(NamedTuple):
     statement: Statement
     # The statement's line; in a macro, that of the outermost call.
     line: int
-    # The line of C that `.loc` gives it, else its own.
-    source: SourceLine
+    # The file and line that `.loc` gives it, else its own.
+    source: tuple[str, int]
     section: int
     offset: int
     code: bytes
@@ -52,8 +50,7 @@ class Excerpt(NamedTuple):
     pieces: tuple[Piece, ...]
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(NamedTuple):
     """An assembled text."""
 
     architecture: str
@@ -64,31 +61,35 @@ class Program:
     warnings: tuple[str, ...]
 
 
-def assemble_program(
-    text: str,
-    name: str,
-    architecture: str,
-    *,
-    intel: bool | None = None,
-    subtarget: Subtarget | None = None,
-    skip_errors: bool = False,
-) -> Program:
-    """Assemble `text`, whose syntax is guessed unless `intel` or a directive gives it.
+class Choices(NamedTuple):
+    """How to assemble."""
 
-    With `skip_errors`, a line that is refused is left out, with a warning.
-    """
+    # Whether the text starts in Intel syntax; None to guess.
+    intel: bool | None = None
+    subtarget: Subtarget | None = None
+    # Leave out a line that is refused, with a warning.
+    skip_errors: bool = False
+    # Where an instruction has two encodings, take LLVM's, at the cost of its slower assembler.
+    llvm_encodings: bool = False
+
+
+_DEFAULTS = Choices()
+
+
+def assemble_program(
+    text: str, name: str, architecture: str, choices: Choices = _DEFAULTS
+) -> Program:
+    """Assemble `text`, which messages call `name`."""
     statements = read_statements(text, architecture)
     warnings = []
     while True:
         try:
-            statements, intel, elf = _assemble(
-                statements, text, name, architecture, intel, subtarget
-            )
+            statements, intel, elf = _assemble(statements, text, name, architecture, choices)
             break
         except AssemblyError as error:
             refused = {each.line: each.message for each in reversed(error.diagnostics)}
             kept = [each for each in statements if each.line not in refused]
-            if not skip_errors or len(kept) == len(statements):
+            if not choices.skip_errors or len(kept) == len(statements):
                 raise AssemblyError(name, text, error.diagnostics) from None
             warnings += [f"{name}:{n}: skipped: {why}" for n, why in reversed(refused.items())]
             statements = kept
@@ -105,15 +106,21 @@ def _assemble(
     text: str,
     name: str,
     architecture: str,
-    stated_intel: bool | None,
-    subtarget: Subtarget | None,
+    choices: Choices,
 ) -> tuple[list[Statement], bool, bytes]:
     def attempt(chosen: list[Statement]) -> tuple[list[Statement], bool, bytes]:
         intel = DIALECTS[architecture].has_intel_syntax and (
-            looks_like_intel(_opening(chosen)) if stated_intel is None else stated_intel
+            looks_like_intel(_opening(chosen)) if choices.intel is None else choices.intel
         )
         rewritten = _rewrite(chosen, intel, name)
-        elf = assemble(rewritten, architecture, name=name, intel=intel, subtarget=subtarget)
+        elf = assemble(
+            rewritten,
+            architecture,
+            name=name,
+            intel=intel,
+            subtarget=choices.subtarget,
+            gnu_first=not choices.llvm_encodings,
+        )
         return chosen, intel, elf
 
     try:
@@ -183,7 +190,7 @@ def _check_size(statements: Sequence[Statement], name: str) -> None:
         raise LimitError(f"{name} has more statements than the limit of {MAX_STATEMENTS:,}")
 
 
-def _sources(statements: Sequence[Statement]) -> Iterator[SourceLine | None]:
+def _sources(statements: Sequence[Statement]) -> Iterator[tuple[str, int] | None]:
     """What `.loc` says of each statement."""
     files: dict[str, str] = {}
     current = None
@@ -195,9 +202,7 @@ def _sources(statements: Sequence[Statement]) -> Iterator[SourceLine | None]:
             files[match[1]] = folder + match[3]
         elif statement.word == ".loc":
             match = re.match(r"\.loc\s+(\d+)\s+([1-9]\d{0,9})", statement.body)
-            current = (
-                SourceLine(files[match[1]], int(match[2])) if match and match[1] in files else None
-            )
+            current = (files[match[1]], int(match[2])) if match and match[1] in files else None
         yield current
 
 
@@ -221,7 +226,7 @@ def _pieces(elf: ElfFile, statements: Sequence[Statement], name: str) -> Iterato
             contents[symbol.section] = bytes(elf.contents(elf.sections[symbol.section]))
         offset = symbol.value + addend
         if code := contents[symbol.section][offset : offset + size]:
-            source = sources[index] or SourceLine(name, statement.line)
+            source = sources[index] or (name, statement.line)
             yield Piece(statement, call_line, source, symbol.section, offset, code)
 
 

@@ -24,7 +24,7 @@ def _exact(name: str, source: SourceLine, pieces: Sequence[Piece]) -> ExactRegio
     for piece in pieces:
         begin = spans.pop()[0] if spans and spans[-1][1] == piece.offset else piece.offset
         spans.append((begin, piece.offset + len(piece.code)))
-    lines = {piece.offset: piece.source for piece in pieces}
+    lines = {piece.offset: SourceLine(*piece.source) for piece in pieces}
     return ExactRegion(name, pieces[0].section if pieces else 0, tuple(spans), source, lines)
 
 
@@ -55,7 +55,7 @@ def _commented(program: Program, name: str) -> Regions:
         for piece in excerpt.pieces:
             sections.setdefault(piece.section, []).append(piece)
         for pieces in sections.values() or [[]]:
-            source = pieces[0].source if pieces else SourceLine(name, 1)
+            source = SourceLine(*pieces[0].source) if pieces else SourceLine(name, 1)
             if source.file == name and excerpt.begin:
                 source = SourceLine(name, excerpt.begin)
             wanted.append(_exact(excerpt.name, source, pieces))

@@ -3,15 +3,13 @@
 import itertools
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.simulation import Lifetime, Simulation, Timing
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     """Totals over all iterations."""
 
     iterations: int
@@ -30,8 +28,7 @@ class Pressure(NamedTuple):
     total: Sequence[float]
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     """The first iterations, cut off at a cycle."""
 
     iterations: int

@@ -21,6 +21,7 @@ class Target(NamedTuple):
     intel_output: bool | None = None
     hex_immediates: bool = False
     skip_errors: bool = False
+    shows_encodings: bool = False
 
 
 class Loaded(NamedTuple):
@@ -55,24 +56,19 @@ def _load_binary(data: bytes, name: str, path: str, target: Target) -> Loaded:
 
 def _load_assembly(text: str, name: str, target: Target) -> Loaded:
     from llvmplug.analysis.assembly.dialects import guess_architecture
-    from llvmplug.analysis.assembly.program import assemble_program
+    from llvmplug.analysis.assembly.program import Choices, assemble_program
     from llvmplug.toolchain.assembler import AssemblyError, Subtarget
 
-    guess = guess_architecture(text)
     stated = target.architecture or (target.cpu.architecture if target.cpu else None)
-    architecture = stated or guess or host_architecture().name
+    architecture = stated or guess_architecture(text) or host_architecture().name
     cpu = _cpu_for(architecture, name, target)
+    subtarget = Subtarget(cpu.name, target.features)
+    choices = Choices(target.intel_input, subtarget, target.skip_errors, target.shows_encodings)
     try:
-        program = assemble_program(
-            text,
-            name,
-            architecture,
-            intel=target.intel_input,
-            subtarget=Subtarget(cpu.name, target.features),
-            skip_errors=target.skip_errors,
-        )
+        program = assemble_program(text, name, architecture, choices)
     except AssemblyError:
-        _cpu_for(guess or architecture, name, target)  # The likelier cause, if it raises.
+        # Code of another architecture is the likelier cause, and raises its own error.
+        _cpu_for(guess_architecture(text) or architecture, name, target)
         raise
     intel = program.ends_intel if target.intel_output is None else target.intel_output
     spelling = Spelling(intel, target.hex_immediates)

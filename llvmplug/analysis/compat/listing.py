@@ -1,5 +1,6 @@
 """The instructions of each region as llvm-mca would list them, from assembly or from a binary."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -92,31 +93,21 @@ def _unresolved(branch: Instruction) -> Instruction:
     return decode_one(branch.architecture, code, branch.address)
 
 
-def _piece_lines(
-    piece: "Piece", architecture: str, as_written: bool, spelling: Spelling, place: str
-) -> Iterator[Line]:
-    body = piece.statement.body
-    try:
-        # A prefix that is a statement of its own, as in `rep; movsb`, counts as an instruction.
-        first = decode_one(architecture, piece.code, piece.offset)
-        tail = piece.code[len(first.code) :]
-        rest = decode(architecture, tail, first.end) if tail else ()
-        groups = list(_with_prefixes((first, *rest)))
-    except DecodeError:
-        raise McaError(f"{place}: LLVM 22 does not know the instruction {body}") from None
-    for *prefixes, last in groups:
+def _statement_lines(
+    body: str, instructions: Sequence[Instruction], spelling: Spelling, as_written: bool
+) -> Iterator[tuple[Instruction, bytes, str]]:
+    groups = list(_with_prefixes(instructions))
+    for group in groups:
+        last = group[-1]
         to_label = last.target is not None and not _FIXED_OFFSET.search(body)
-        line = Line(_unresolved(last) if to_label else last, b"", "", place)
         if as_written and len(groups) == 1 and "\\" not in body:
             text = spelling.tidy(body)
         else:
-            text = _disassembled((*prefixes, last), spelling, place).text
+            text = "\t\t".join(map(spelling.of, group))
             if to_label:
-                text = (
-                    f"{text.split()[0]}\t{body.split()[-1]}" if architecture == "x86_64" else text
-                )
-        code = b"".join(each.code for each in prefixes) + line.instruction.code
-        yield line._replace(encoding=code, text=text)
+                text = text.removesuffix(text.split()[-1]) + body.split()[-1]
+        last = _unresolved(last) if to_label else last
+        yield last, b"".join(each.code for each in group[:-1]) + last.code, text
 
 
 def assembly_listings(
@@ -125,20 +116,32 @@ def assembly_listings(
     """The regions of an assembled text. As in llvm-mca, only what is written as an instruction."""
     from llvmplug.analysis.assembly.statements import Kind
 
+    # The llvm model ignores addresses, so a statement that comes again is not decoded again.
+    @functools.cache
+    def read(body: str, code: bytes) -> list[tuple[Instruction, bytes, str]]:
+        # A prefix that is a statement of its own, as in `rep; movsb`, counts as an instruction.
+        first = decode_one(program.architecture, code)
+        rest = code[len(first.code) :]
+        instructions = (first, *decode(program.architecture, rest)) if rest else (first,)
+        as_written = program.ends_intel == spelling.intel
+        return list(_statement_lines(body, instructions, spelling, as_written))
+
+    def lines_of(pieces: Iterable["Piece"]) -> Iterator[Line]:
+        for piece in pieces:
+            line, _, _, body, kind, _ = piece.statement
+            if kind is Kind.INSTRUCTION:
+                comment = _COMMENT.search(source[line - 1])
+                try:
+                    for parts in read(body, piece.code):
+                        yield Line(*parts, f"{name}:{line}", comment[0] if comment else "")
+                except DecodeError:
+                    raise McaError(f"{name}:{line}: LLVM 22 does not know {body}") from None
+
     source = text.split("\n")
-    as_written = program.ends_intel == spelling.intel
-    listings = []
-    for excerpt in program.excerpts:
-        lines = []
-        for piece in excerpt.pieces:
-            if piece.statement.kind is Kind.INSTRUCTION:
-                place = f"{name}:{piece.statement.line}"
-                comment = _COMMENT.search(source[piece.statement.line - 1])
-                for line in _piece_lines(piece, program.architecture, as_written, spelling, place):
-                    lines.append(line._replace(comment=comment[0]) if comment else line)
-        marked = excerpt.begin is not None or excerpt.end is not None
-        listings.append(Listing(excerpt.name, marked, tuple(lines)))
-    return listings
+    return [
+        Listing(title, (begin, end) != (None, None), tuple(lines_of(pieces)))
+        for title, begin, end, pieces in program.excerpts
+    ]
 
 
 def region_listings(

@@ -1,8 +1,7 @@
 """Running the simulator on regions, for just the views that were asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from llvmplug.analysis.compat import figures
 from llvmplug.analysis.compat.listing import Listing
@@ -21,8 +20,7 @@ if TYPE_CHECKING:
 MAX_TIMELINE_CELLS = 200_000_000
 
 
-@dataclass(frozen=True)
-class RegionReport:
+class RegionReport(NamedTuple):
     """The figures of one region. Those of a view that was not asked for are None."""
 
     listing: Listing
@@ -35,8 +33,7 @@ class RegionReport:
     statistics: "Statistics | None" = None
 
 
-@dataclass(frozen=True)
-class CompatReport:
+class CompatReport(NamedTuple):
     """Everything that llvm-mca would print for one input."""
 
     model: CpuModel
@@ -83,9 +80,9 @@ def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport
     width = settings.dispatch_width or model.dispatch_width
     report = RegionReport(listing, run.timings, iterations)
     if View.SUMMARY in views:
-        report = replace(report, summary=figures.summarize(model, run, iterations, width))
+        report = report._replace(summary=figures.summarize(model, run, iterations, width))
     if View.RESOURCE_PRESSURE in views:
-        report = replace(report, pressure=figures.simulated_pressure(run, iterations))
+        report = report._replace(pressure=figures.simulated_pressure(run, iterations))
     if shown:
         timeline = figures.cut_timeline(model, run, request.timeline_cycles, width)
         if len(timeline.lifetimes) * timeline.last_cycle > MAX_TIMELINE_CELLS:
@@ -93,17 +90,17 @@ def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport
                 f"the timeline is past the limit of {MAX_TIMELINE_CELLS:,} characters. "
                 "Lower -timeline-max-cycles or -timeline-max-iterations."
             )
-        report = replace(report, timeline=timeline)
+        report = report._replace(timeline=timeline)
     if views & (View.STATISTICS | View.BOTTLENECKS):
         from llvmplug.analysis.compat.bottlenecks import fold_bottlenecks
         from llvmplug.analysis.compat.statistics import fold_statistics
 
         log, cycles = event_log(model, instructions, settings), run.total_cycles
         if views & View.STATISTICS:
-            report = replace(report, statistics=fold_statistics(log, model, run.timings, cycles))
+            report = report._replace(statistics=fold_statistics(log, model, run.timings, cycles))
         if View.BOTTLENECKS in views:
             found = fold_bottlenecks(log, model, len(instructions), iterations, cycles)
-            report = replace(report, bottlenecks=found)
+            report = report._replace(bottlenecks=found)
     return report
 
 

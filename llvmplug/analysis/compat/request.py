@@ -1,9 +1,12 @@
 """What can be asked of an llvm-mca report."""
 
-from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
+from typing import NamedTuple
 
 from llvmplug.machine.simulation import Settings
+
+TIMELINE_ITERATIONS = 10
+TIMELINE_CYCLES = 80
 
 
 class View(Flag):
@@ -38,13 +41,12 @@ class Unsupported(Enum):
     INSTRUCTION = auto()
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """The views to make, and how to simulate for them."""
 
-    views: View = View.DEFAULT
-    settings: Settings = field(default_factory=Settings)
-    timeline_iterations: int = 10
+    views: View
+    settings: Settings
+    timeline_iterations: int = TIMELINE_ITERATIONS
     # 0 for no limit.
-    timeline_cycles: int = 80
+    timeline_cycles: int = TIMELINE_CYCLES
     give_up: Unsupported = Unsupported.EVERYTHING

@@ -4,7 +4,12 @@ from collections.abc import Sequence
 
 from llvmplug.analysis.compat.listing import Spelling, region_listings
 from llvmplug.analysis.compat.reports import report_on
-from llvmplug.analysis.compat.request import Request, Unsupported, View
+from llvmplug.analysis.compat.request import (
+    TIMELINE_ITERATIONS,
+    Request,
+    Unsupported,
+    View,
+)
 from llvmplug.analysis.options import Options
 from llvmplug.binary.model import Region
 from llvmplug.errors import McaError
@@ -34,7 +39,7 @@ def render_views(
         unasked = View.OUT_OF_ORDER_ONLY if model.in_order else View(0)
         if "bottleneck-analysis" in names:
             unasked &= ~View.BOTTLENECKS
-        shown = options.timeline_iterations or Request.timeline_iterations
+        shown = options.timeline_iterations or TIMELINE_ITERATIONS
         request = Request(views & ~unasked, settings, shown, give_up=Unsupported.REGION)
         report = report_on(model, listings, request, options.jobs)
         warnings += report.warnings

@@ -1,0 +1,58 @@
+"""Fuzzes the reading of assembly input, up to the text that the assembler would be given.
+
+pip install atheris
+python -m tests.fuzz.assembly_input -max_total_time=600
+"""
+
+import contextlib
+import sys
+
+import atheris
+
+with atheris.instrument_imports(include=["llvmplug"]):
+    from llvmplug.analysis.assembly import program
+    from llvmplug.analysis.assembly.dialects import DIALECTS, guess_architecture
+    from llvmplug.analysis.assembly.statements import read_statements
+    from llvmplug.analysis.compat.listing import Spelling
+    from llvmplug.cli.compat_flags import FLAGS, parse
+    from llvmplug.errors import McaError
+    from llvmplug.text import decode_text
+
+WORDS = [
+    *"\n;#\"':,=\\ ",
+    *["//", "/*", "*/", ".macro", ".endm", ".rept", ".endr", ".byte", ".inst", ".loc", ".file", ".L1", "%rax", "rax", "x0", "0FFh", "12", "nop"],
+    *(".section .debug_info", ".intel_syntax", ".end", "LLVM-MCA-BEGIN", "LLVM-MCA-END"),
+    *(f"-{name}" for name in FLAGS),
+]
+
+
+def fuzz(data):
+    provider = atheris.FuzzedDataProvider(data)
+    words = []
+    while provider.remaining_bytes():
+        known = provider.ConsumeIntInRange(0, 3)
+        word = provider.PickValueInList(WORDS).encode() if known else provider.ConsumeBytes(3)
+        words.append(word * provider.PickValueInList([1] * 14 + [2, 3000]))
+    with contextlib.suppress(McaError):
+        parse([word.decode(errors="surrogateescape") for word in words])
+    with contextlib.suppress(McaError):
+        examine(decode_text(b"".join(words), "in.s"))
+
+
+def examine(text):
+    guess_architecture(text)
+    for architecture in DIALECTS:
+        statements = read_statements(text, architecture, semicolon_comments=len(text) % 2)
+        rewritten = program._rewrite(statements, len(text) % 3 == 0, "in.s").split("\n")
+        for index, statement in enumerate(statements):
+            Spelling(hex_immediates=True).tidy(statement.body)
+            assert statement.line <= text.count("\n") + 1
+            if statement.kind.name == "INSTRUCTION":
+                assert f"b,{index};" in rewritten[statement.line - 1], "a line lost its number"
+        list(program._sources(statements))
+    program._excerpts(text, "in.s", ())
+
+
+if __name__ == "__main__":
+    atheris.Setup([*sys.argv, "-timeout=10", "-max_len=200"], fuzz)
+    atheris.Fuzz()
