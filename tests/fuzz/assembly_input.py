@@ -18,12 +18,9 @@ with atheris.instrument_imports(include=["llvmplug"]):
     from llvmplug.errors import McaError
     from llvmplug.text import decode_text
 
-WORDS = [
-    *"\n;#\"':,=\\ ",
-    *["//", "/*", "*/", ".macro", ".endm", ".rept", ".endr", ".byte", ".inst", ".loc", ".file", ".L1", "%rax", "rax", "x0", "0FFh", "12", "nop"],
-    *(".section .debug_info", ".intel_syntax", ".end", "LLVM-MCA-BEGIN", "LLVM-MCA-END"),
-    *(f"-{name}" for name in FLAGS),
-]
+SPACED = "// /* */ .macro .endm .rept .endr .byte .inst .loc .file .L1 %rax rax x0 0FFh 12 nop"
+WORDS = [*"\n;#\"':,=\\ ", *SPACED.split(), *(f"-{name}" for name in FLAGS)]
+WORDS += [".section .debug_info", ".intel_syntax", ".end", "LLVM-MCA-BEGIN", "LLVM-MCA-END"]
 
 
 def fuzz(data):
@@ -32,7 +29,7 @@ def fuzz(data):
     while provider.remaining_bytes():
         known = provider.ConsumeIntInRange(0, 3)
         word = provider.PickValueInList(WORDS).encode() if known else provider.ConsumeBytes(3)
-        words.append(word * provider.PickValueInList([1] * 14 + [2, 3000]))
+        words.append(word * provider.PickValueInList([1] * 254 + [2, 3000]))
     with contextlib.suppress(McaError):
         parse([word.decode(errors="surrogateescape") for word in words])
     with contextlib.suppress(McaError):

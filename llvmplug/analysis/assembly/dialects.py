@@ -31,15 +31,15 @@ DIALECTS = {
     "aarch64": Dialect(
         # Elsewhere than at the start of a statement, "#" starts an immediate.
         comment=r"//.*|(?:^|(?<=;))[ \t]*#.*|(?<=:)[ \t]+#.*",
-        evidence=r"(?:[\w.]+,\s*)?\{?\s*(?:[xw](?:\d\d?|zr)|[vzp]\d\d?[./]\w+|[bhsdq]\d\d?|sp)\s*[,}\[-]",
+        evidence=r"(?:[\w.]+, ?)?\{? ?(?:[xw](?:\d\d?|zr)|[vzp]\d\d?[./]\w+|[bhsdq]\d\d?|sp) ?[,}\[-]",
     ),
 }
 
 
 def guess_architecture(text: str) -> str | None:
     """The architecture whose registers most of the instructions name, if any do."""
-    start = r"^(?:[ \t]*[\w.$]+:)*[ \t]*[a-z][\w.]*[ \t]+"
-    sample = re.sub(r"(?m)(?://|#\s|;\s*$).*", "", text[:_SAMPLE_CHARACTERS])
+    start = r"^(?:[ \t]*+[\w.$]++:)*+[ \t]*+[a-z][\w.]*+[ \t]++"
+    sample = re.sub(r"(?://|#[ \t]).*", "", text[:_SAMPLE_CHARACTERS])
     votes = {
         name: len(re.findall(start + dialect.evidence, sample, re.MULTILINE | re.IGNORECASE))
         for name, dialect in DIALECTS.items()

@@ -147,7 +147,7 @@ def _opening(statements: Sequence[Statement]) -> Iterator[str]:
 
 def _rewrite(statements: Sequence[Statement], intel: bool, name: str) -> str:
     _check_size(statements, name)
-    lines = [""] * (statements[-1].line if statements else 0)
+    parts: list[list[str]] = [[] for _ in range(statements[-1].line if statements else 0)]
     defined: set[str] = set()
     used: set[str] = set()
     for index, (line, labels, word, body, kind, _) in enumerate(statements):
@@ -167,7 +167,8 @@ def _rewrite(statements: Sequence[Statement], intel: bool, name: str) -> str:
             body = f"98761:{body};98762:{row}"
         elif kind is Kind.MACRO_CALL:
             body = f"98761:98762:{row};{body}"
-        lines[line - 1] += (";" if lines[line - 1] else "") + f"{labels} {body}"
+        parts[line - 1].append(f"{labels} {body}")
+    lines = list(map(";".join, parts))
     # An assembler leaves other names to the linker, but wants local labels defined.
     if undefined := sorted(used - defined):
         lines.append('.section .mca_undefined,"aw",@nobits')

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from llvmplug.analysis.assembly.dialects import DIALECTS
 
-_QUOTED = r""""(?:[^"\\\n]|\\.)*"|'\\?.'"""
-_LABELS = re.compile(r"""(?:\s*(?:[\w.$@?\\()]+|"[^"]*")\s*:(?![:\[]))*""")
+_QUOTED = r""""(?:[^"\\\n]|\\.)*+"?|'\\?.'"""
+_LABELS = re.compile(r"""(?:\s*+(?:[\w.$@?\\()]++|"[^"]*+")\s*+:(?![:\[]))*+""")
 _ASSIGNMENT = re.compile(r"[\w.$]+\s*=")
 _DATA = {".byte", ".short", ".value", ".hword", ".word", ".long", ".int", ".2byte", ".4byte"}
 _SECTION_CHANGES = {".text", ".data", ".bss", ".section", ".previous"}

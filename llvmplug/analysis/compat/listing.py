@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from llvmplug.analysis.assembly.program import Piece, Program
     from llvmplug.binary.model import Region
 
-_COMMENT = re.compile(r"/\*.*?\*/|//.*")
-_FIXED_OFFSET = re.compile(r"\{disp32\}|#\S+$")
-_COMMA = re.compile(r"\s*,\s*(?![^(]*\))")
+_COMMENT = re.compile(r"/\*.*?(?:\*/|$)|//.*")
+_FIXED_OFFSET = re.compile(r"\{disp32\}|#[-\w]+$")
+_COMMA = re.compile(r" ?, ?(?![^(]{0,32}\))")
 _DECIMAL = re.compile(r"(?<=[$#\t \[-])[1-9]\d*\b(?![*.])")
 # How many bits of an AArch64 branch hold its offset, and the lowest of them.
 _OFFSET_FIELDS = (("TB", 14, 5), ("CB", 19, 5), ("Bcc", 19, 5), ("BCcc", 19, 5), ("B", 26, 0))

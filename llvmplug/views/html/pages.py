@@ -2,6 +2,7 @@
 
 from llvmplug.analysis.diff import Diff
 from llvmplug.analysis.results import RegionResult, Report
+from llvmplug.analysis.scan import Scan
 from llvmplug.analysis.wording import count, number, place
 from llvmplug.views.diff import HEADER, has_changed, summary_row, verdict
 from llvmplug.views.html.comparison import comparison_card
@@ -38,6 +39,35 @@ def analysis_page(report: Report, subject: str = "") -> str:
         (count(len({region.id for region in regions}), "region"), f"{report.model} model"),
         (*report.warnings, *report.notes),
         index(headings, "@<<<>>", rows, range(len(cards))) if len(regions) > 1 else None,
+        cards,
+    )
+
+
+def scan_page(scan: Scan, subject: str = "") -> str:
+    """The page of `mca scan` on the file called `subject`."""
+    loops = scan.loops
+    columns = {
+        "Rank": [str(rank) for rank in range(1, len(loops) + 1)],
+        "Heat": [f"{loop.heat:.1%}" if loop.heat is not None else "" for loop in loops],
+        "Lost": [number(loop.lost_cycles) for loop in loops],
+        "Cycles": [number(loop.cycles_per_iteration) for loop in loops],
+        "Vector": [str(loop.vector_bits or "scalar") for loop in loops],
+        "Range": [f"{loop.address:x}-{loop.end_address:x}" for loop in loops],
+        "Function": [loop.function or "?" for loop in loops],
+        "Source": [place(loop.source) for loop in loops],
+        "Bottleneck": list(map(_limit, loops)),
+    }
+    columns = {title: cells for title, cells in columns.items() if any(cells)}
+    align = ">" * (4 + ("Heat" in columns)) + "@"
+    rows = list(zip(*columns.values(), strict=True))
+    cards = [region_card(loop, anchor(n)) for n, loop in enumerate(loops[:MAX_CARDS])]
+    shown = f"{len(loops):,} of {count(scan.loop_count, 'innermost loop')}"
+    return document(
+        "scan",
+        subject,
+        (shown, scan.cpu, f"{scan.model} model"),
+        (*scan.warnings, *scan.notes),
+        index(list(columns), align, rows, range(len(cards))) if loops else None,
         cards,
     )
 
