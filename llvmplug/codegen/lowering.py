@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from llvmplug.codegen.assembly import parser, records, regions
+from llvmplug.codegen.assembly import debug_info, parser, records, regions
 from llvmplug.codegen.assembly.dialects import DIALECTS
 from llvmplug.codegen.pairing import Marker
 from llvmplug.codegen.pass_manager import Context, ForEachFunction, Pass, PassManager
 from llvmplug.codegen.structure import Scope, collector_paused
-from llvmplug.segments import copy_id
+from llvmplug.segments import Origin, copy_id
 from llvmplug.timing import NULL_TIMING, TimingManager, phases
 
 
@@ -49,9 +49,15 @@ def lower_assembly(
             regions.FindCommentRegions(findings, source_name),
             records.RecordRegions(findings, _fresh_prefix(text), copy_id(source_name, text)),
             records.RetireMarkers(),
-            *([records.DropDebugInfo()] if drop_debug_info else []),
+            debug_info.DropDebugInfo() if drop_debug_info else debug_info.AgreeOnChecksums(),
         ]
         PassManager(*passes).run(module, context)
+        context.warnings += dict.fromkeys(
+            f"{source_name}: in function {copy.function.name}: {copy.start.region} holds no "
+            "instructions. Fences hold memory accesses in place, and other work may move out."
+            for copy in findings.copies
+            if copy.origin is Origin.FENCE and not copy.instructions
+        )
         with timing.scope("Print assembly"):
             return Lowered(str(module), len(findings.copies), tuple(context.warnings))
 

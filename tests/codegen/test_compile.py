@@ -14,7 +14,7 @@ from tests.codegen.support import (
     link_and_run,
     section_bytes,
 )
-from tests.tools import HOST, ROOT, run
+from tests.tools import HOST, ROOT, clang, need, run
 
 I64 = ir.IntType(64)
 MULTIPLY = {"x86_64": "imul", "aarch64": "mul"}
@@ -284,6 +284,20 @@ def test_the_cpu_chooses_the_architecture_and_bitcode_is_read():
 def test_a_foreign_target_may_have_module_assembly():
     text = 'module asm ".globl seven; seven: mov x0, #7; ret"'
     assert section_bytes(compile(text, cpu="cortex-a72")) == bytes.fromhex("e00080d2c0035fd6")
+
+
+def test_constructors_run_in_order_when_linked_by_lld(tmp_path):
+    letters = {"b": 65535, "c": 65535, "a": 200}
+    text = "declare i32 @putchar(i32)\ndefine i32 @main() {\nret i32 0\n}\n" + "".join(
+        f"define internal void @{c}() {{\ncall i32 @putchar(i32 {ord(c)})\nret void\n}}\n"
+        for c in letters
+    )
+    kind = "{ i32, ptr, ptr }"
+    entries = ", ".join(f"{kind} {{ i32 {n}, ptr @{c}, ptr null }}" for c, n in letters.items())
+    text += f"@llvm.global_ctors = appending global [3 x {kind}] [{entries}]"
+    (tmp_path / "a.o").write_bytes(compile(text))
+    run(*clang(HOST), f"--ld-path={need('ld.lld-22')}", "a.o", cwd=tmp_path)
+    assert run(tmp_path / "a.out").stdout == "abc"
 
 
 def test_a_region_that_is_optimised_away_is_warned_of():

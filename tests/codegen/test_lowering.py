@@ -93,6 +93,14 @@ void twice(P p, int n) {
   OUT(0);
   helper(p + 1, n + 1);
 }
+void flat(P p) {
+  _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) {
+    START("flat");
+    IN(i);
+    END();
+  }
+  OUT(0);
+}
 void unrolled(P p, int n) {
   _Pragma("GCC unroll 4") for (int i = 0; i < n; i++) {
     START("unrolled");
@@ -145,6 +153,7 @@ def stores(copy):
         ("inner", 1),
         ("outer", 3),
         ("unrolled", 1),
+        ("flat", 4),
         ("left", 1),
         ("shortcut", 2),
     ],
@@ -271,6 +280,11 @@ def test_an_unpaired_fence_is_refused_unless_the_source_was_checked(kind, messag
     with pytest.raises(McaError, match=f"a.c:7: in function f: .*{message}"):
         lower(text)
     assert [copy.code for copy in lower(text, checked=True)] == [["ret"]] * (kind == "START")
+
+
+def test_an_empty_fenced_region_is_warned_of():
+    text = '# MCA-FENCE-START 1 "a.c" name="r"\n# MCA-FENCE-END 2 "a.c" name=\nret'
+    assert 'region "r" holds no instructions' in lower_assembly(text, "x86_64").warnings[0]
 
 
 def test_nesting_has_a_limit():

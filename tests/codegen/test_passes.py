@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from llvmplug.codegen.assembly import parser, records, regions
+from llvmplug.codegen.assembly import debug_info, parser, records, regions
 from llvmplug.codegen.assembly.dialects import DIALECTS
 from llvmplug.codegen.assembly.model import Instruction
-from llvmplug.codegen.ir import model, passes
+from llvmplug.codegen.ir import model, passes, target_passes
 from llvmplug.codegen.pairing import Marker
 from llvmplug.codegen.pass_manager import Context, ForEachFunction, PassManager
 from llvmplug.errors import McaError
@@ -35,7 +35,8 @@ def transform(path):
         "EraseMarkers": each(passes.EraseMarkers()),
         "EraseDeadSymbols": passes.EraseDeadSymbols(constants),
         "FenceMarkers": each(passes.FenceMarkers(labelled, fences)),
-        "HoistModuleAssembly": passes.HoistModuleAssembly(lines),
+        "HoistModuleAssembly": target_passes.HoistModuleAssembly(lines),
+        "UseInitArrays": target_passes.UseInitArrays(),
         "ResolveFenceLabels": regions.ResolveFenceLabels(labelled),
         "PairSourceLines": regions.PairSourceLines(),
         "FindFenceRegions": each(regions.FindFenceRegions(found)),
@@ -43,7 +44,8 @@ def transform(path):
         "FindCommentRegions": regions.FindCommentRegions(found, path.name),
         "RecordRegions": records.RecordRegions(found, ".Lmca", 0),
         "RetireMarkers": records.RetireMarkers(),
-        "DropDebugInfo": records.DropDebugInfo(),
+        "DropDebugInfo": debug_info.DropDebugInfo(),
+        "AgreeOnChecksums": debug_info.AgreeOnChecksums(),
     }
     if path.suffix == ".ll":
         module = model.parse(text)

@@ -25,11 +25,6 @@ from llvmplug.codegen.structure import Function, Scope
 from llvmplug.errors import LimitError
 
 _MARKER_TEXT = re.compile(rf"{FENCE_PREFIX}(START|END)|LLVM-MCA-(BEGIN|END)")
-_DWARF = re.compile(
-    r"\.debug_(?:info|abbrev|line|line_str|str|str_offsets|addr|a?ranges|rnglists|loc|loclists"
-    r"|macro|macinfo|names|types|(?:gnu_)?pub(?:names|types))(?:\.dwo)?"
-)
-_LINE_DIRECTIVE = re.compile(r"^[ \t]*\.(?:loc|file)[ \t]+\d.*", re.MULTILINE)
 
 
 class _Part:
@@ -158,20 +153,4 @@ class RetireMarkers(Pass[Scope]):
         for node in module.walk():
             if "MCA-" in node.text and isinstance(node, Statement) and "MCA-" not in node.code:
                 text = _MARKER_TEXT.sub(lambda match: match[0].lower(), node.text)
-                context.rewriter.replace(node, Statement(text, node.section))
-
-
-@dataclass(frozen=True)
-class DropDebugInfo(Pass[Scope]):
-    """Takes out the DWARF that was asked for only to give the records their source lines."""
-
-    def run(self, module: Scope, context: Context, /) -> None:
-        for node in module.walk():
-            if not isinstance(node, Statement):
-                continue
-            if _DWARF.fullmatch(node.section.name):
-                context.rewriter.erase(node)
-            elif node.code == ".cfi_sections .debug_frame":
-                context.rewriter.replace(node, Statement("\t.cfi_sections\n", node.section))
-            elif (text := _LINE_DIRECTIVE.sub("", node.text)) != node.text:
                 context.rewriter.replace(node, Statement(text, node.section))

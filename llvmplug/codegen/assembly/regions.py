@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -32,6 +33,7 @@ from llvmplug.errors import McaError
 from llvmplug.segments import Origin
 from llvmplug.toolchain import mca_comments
 
+_LOC = re.compile(r"\.loc\s+\d+\s+(\d{1,9})")
 _LISTED = re.compile(r"\.\w+\s+(?:(\.Lpcsection\d+)-\S+|(\d+))")
 
 
@@ -203,13 +205,17 @@ def _copies(
     sites = defaultdict(list)
     for pair in pairs:
         sites[pair.marker.site, pair.marker.instance].append(pair)
-    looping: set[Block] | None = None
+    looping = functools.cache(lambda: on_cycles(blocks))
+    extent = functools.cache(lambda: _source_extent(function, blocks))
     for (_, instance), alike in sites.items():
         groups = [alike]
         if instance is None and len(alike) > 1:
-            # Nothing says which were inlined. Those in a loop's body are taken to be unrolled.
-            looping = on_cycles(blocks) if looping is None else looping
-            if not any(pair.start in looping and not on_cycles(pair.blocks) for pair in alike):
+            # Nothing says which were inlined. None were if the marker is on the function's own
+            # lines, and those in a loop's body are taken to be unrolled.
+            marker, (file, lines) = alike[0].marker, extent()
+            if not (marker.file == file and marker.line in lines) and not any(
+                pair.start in looping() and not on_cycles(pair.blocks) for pair in alike
+            ):
                 groups = _sharing_ends(alike)
         for group in groups:
             copy = RegionCopy(origin, group[0].marker, function)
@@ -218,6 +224,19 @@ def _copies(
             ends = (end.marker.line for pair in group for end in pair.ends if end.marker)
             copy.end_line = max(ends, default=0)
             yield copy
+
+
+def _source_extent(function: Function, blocks: list[Block]) -> tuple[str, range]:
+    """A function's file, and its lines from the first `.loc` to that of its last way out."""
+    codes = (node.code for node in function if isinstance(node, Statement))
+    first = next(filter(None, map(_LOC.match, codes)), None)
+    exits = [node for block in blocks if not block.successors for node in block.nodes[-1:]]
+    last = max(
+        (n.position for n in exits if isinstance(n, Instruction)),
+        key=lambda at: at.line,
+        default=None,
+    )
+    return (last.file, range(int(first[1]), last.line + 1)) if first and last else ("", range(0))
 
 
 def _sharing_ends(pairs: list[Pair]) -> list[list[Pair]]:

@@ -12,7 +12,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from llvmplug.codegen.ir.flow import ControlFlow
-from llvmplug.codegen.ir.model import Declaration, MarkerCall, globals_in, unescape
+from llvmplug.codegen.ir.model import Declaration, MarkerCall, globals_in
 from llvmplug.codegen.markers import INTRINSIC_PREFIX, LABEL_SECTION
 from llvmplug.codegen.pairing import (
     Block,
@@ -33,7 +33,6 @@ _DECLARATION = (
 )
 _BARRIER = '  call void asm sideeffect "", ""() nomerge nounwind'
 _LOCAL_CONSTANT = re.compile(r"\S.* = (?:private|internal) [\w ]*constant \[\d+ x i8\] ")
-_MODULE_ASSEMBLY = re.compile(r'module asm "(.*)"')
 
 
 @dataclass(frozen=True)
@@ -170,16 +169,3 @@ class EraseDeadSymbols(Pass[Scope]):
                     dead.discard(used)
         for node in dead:
             context.rewriter.erase(node)
-
-
-@dataclass(frozen=True)
-class HoistModuleAssembly(Pass[Scope]):
-    """Moves `module asm` to `lines`. llvmlite can parse the assembly of the host alone."""
-
-    lines: list[str]
-
-    def run(self, module: Scope, context: Context, /) -> None:
-        for node in module:
-            if match := _MODULE_ASSEMBLY.match(node.text):
-                self.lines.append(unescape(match[1]).decode("utf-8", "surrogateescape") + "\n")
-                context.rewriter.erase(node)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from llvmplug.codegen.ir import model, passes
+from llvmplug.codegen.ir import model, passes, target_passes
 from llvmplug.codegen.markers import INTRINSIC_PREFIX
 from llvmplug.codegen.pairing import Marker
 from llvmplug.codegen.pass_manager import Context, ForEachFunction, Pass, PassManager
@@ -41,7 +41,8 @@ def fence_markers(text: str, markers: list[Marker], timing: TimingManager = NULL
         text,
         timing,
         ForEachFunction(PassManager(passes.FenceMarkers(markers, fences))),
-        passes.HoistModuleAssembly(lines),
+        target_passes.HoistModuleAssembly(lines),
+        target_passes.UseInitArrays(),
     )
     return Fenced(text, fences, "".join(lines))
 
