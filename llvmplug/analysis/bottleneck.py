@@ -77,8 +77,8 @@ def busiest_ports(trial: Trial) -> list[int]:
 def port_users(trial: Trial, ports: Sequence[int]) -> tuple[int, ...]:
     """The instructions that load these ports: not those that just fill a slot now and then."""
     loads = [sum(row[port] for port in ports) for row in trial.simulation.pressure]
-    least = max(0.4, 0.2 * max(loads))
-    return tuple(place for place, load in enumerate(loads) if load >= min(least, max(loads)))
+    least = min(max(0.4, 0.2 * max(loads)), max(loads))
+    return tuple(place for place, load in enumerate(loads) if load >= least)
 
 
 def _cycles(value: float) -> str:
@@ -110,7 +110,11 @@ def _throughput_bounds(trial: Trial) -> dict[str, float]:
 def _chain_finding(trial: Trial, kind: str, chains: list[Chain], cycles: float) -> Finding:
     failed = trial.failed_forwardings
     if kind == "memory" and failed:
-        stores = {e.producer for e in trial.dependencies if not e.register and e.consumer in failed}
+        stores = {
+            link.producer
+            for link in trial.dependencies
+            if not link.register and trial.timings[link.consumer].failed_forwarding
+        }
         detail = (
             f"failed store forwarding: the load in {trial.mention(failed)} must wait for "
             f"earlier stores to reach the cache, which takes {_cycles(cycles)}"

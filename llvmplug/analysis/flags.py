@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from llvmplug.analysis.results import Finding
+from llvmplug.analysis.strides import is_unlisted_call
 from llvmplug.analysis.trial import Trial
 from llvmplug.analysis.wording import count, series
-from llvmplug.machine.instruction import Flow
 
 # What LLVM's models give an instruction that nobody timed.
 _PLACEHOLDER_LATENCY = 100
@@ -45,7 +45,7 @@ def instruction_notes(trial: Trial, place: int) -> tuple[str, ...]:
         "spill": place in trial.spills,
         "failed-forwarding": timing.failed_forwarding,
         "guessed": _is_guessed(trial, place),
-        "call": _is_unfollowed_call(trial, place),
+        "call": is_unlisted_call(trial.code, place),
         "callee": trial.path[place].callee,
     }
     return tuple(note for note, applies in notes.items() if applies)
@@ -53,16 +53,7 @@ def instruction_notes(trial: Trial, place: int) -> tuple[str, ...]:
 
 def unfollowed_calls(trial: Trial) -> tuple[int, ...]:
     """The calls whose callee is not part of the path."""
-    return tuple(place for place in range(len(trial.code)) if _is_unfollowed_call(trial, place))
-
-
-def _is_unfollowed_call(trial: Trial, place: int) -> bool:
-    if trial.code[place].flow not in (Flow.CALL, Flow.INDIRECT_CALL):
-        return False
-    return place + 1 == len(trial.path) or trial.path[place + 1].callee in (
-        None,
-        trial.path[place].callee,
-    )
+    return tuple(place for place in range(len(trial.code)) if is_unlisted_call(trial.code, place))
 
 
 def _callee(trial: Trial, place: int) -> str:

@@ -11,6 +11,7 @@ from llvmplug.analysis.elements import Work
 from llvmplug.analysis.flags import instruction_notes, path_flags
 from llvmplug.analysis.options import Options
 from llvmplug.analysis.results import Edge, Finding, InstructionResult, Prediction
+from llvmplug.analysis.strides import Motion
 from llvmplug.analysis.timeline import executions
 from llvmplug.analysis.trial import Trial, source_of
 from llvmplug.analysis.wording import number
@@ -32,6 +33,7 @@ def predict_path(
     loop: bool,
     repeated: bool,
     work: Work,
+    motion: Motion | None = None,
 ) -> Prediction:
     """The figures of `path`. Unless it is `repeated`, they are explained for a single pass."""
     kind = "loop" if loop else "block"
@@ -40,6 +42,8 @@ def predict_path(
     except McaError as error:
         listing = tuple(InstructionResult(**_identity(located, options)) for located in path)
         return Prediction(kind=kind, error=str(error), instructions=listing)
+    if motion is not None:  # spares following the addresses again
+        trial.motion = motion
     diagnosis = diagnose_repeated(trial) if repeated else diagnose_single_pass(trial)
     cycles = trial.cycles
     return Prediction(

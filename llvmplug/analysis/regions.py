@@ -9,7 +9,7 @@ from llvmplug.analysis.options import Options
 from llvmplug.analysis.parallel import parallel_map
 from llvmplug.analysis.prediction import predict_path
 from llvmplug.analysis.results import Finding, Prediction, RegionResult, Report
-from llvmplug.analysis.strides import follow
+from llvmplug.analysis.strides import Motion, follow
 from llvmplug.analysis.trial import source_of
 from llvmplug.analysis.wording import count, place
 from llvmplug.binary.model import Body, Located, Region
@@ -39,7 +39,8 @@ def analyze_regions(
                 return predict_region(*task, options)
 
         tasks = [(region, model) for region in regions for model in models]
-        results = parallel_map(predict, tasks, limits.job_count(options.jobs))
+        jobs = limits.job_count(options.jobs)
+        results = parallel_map(predict, tasks, jobs, pure=not timing.enabled)
     said = [*warnings, *(text for region in regions for text in region.warnings)]
     for first in range(0, len(results), len(models)):
         said += _failures(results[first : first + len(models)])
@@ -88,8 +89,12 @@ def _predict_body(body: Body, region: Region, model: CpuModel, options: Options)
 
     def predict(listed: Sequence[Located], taken: Sequence[Located], how: Options) -> Prediction:
         repeated = loop or region.origin in _EXACT_ORIGINS
-        work = _work(taken, body, region)
-        return predict_path(listed, model, how, loop=loop, repeated=repeated, work=work)
+        motion = follow([located.linked for located in taken]) if loop and taken else None
+        work = _work(taken, motion, body, region) if motion and not body.inner_loops else Work()
+        known = motion if listed == taken else None
+        return predict_path(
+            listed, model, how, loop=loop, repeated=repeated, work=work, motion=known
+        )
 
     likeliest, *others = body.paths
     if model.kind == "llvm":
@@ -132,18 +137,15 @@ def _body_flags(body: Body, model: CpuModel) -> Iterator[Finding]:
         yield Finding("paths", f"has {total} paths, of which the {len(body.paths)} likeliest ran")
 
 
-def _work(path: Sequence[Located], body: Body, region: Region) -> Work:
-    if body.kind != "loop" or body.inner_loops or not path:
-        return Work()
-    code = [located.linked for located in path]
-    motion = follow(code)
+def _work(path: Sequence[Located], motion: Motion, body: Body, region: Region) -> Work:
     for version in region.versions if body.vector_bits else ():
         if version.kind == "loop" and not version.vector_bits and not version.inner_loops:
             scalar = [located.linked for located in version.paths[0].instructions]
             slower = follow(scalar)
             if work := scale_work(motion, slower, measure_work(scalar, slower, False)):
                 return work
-    return measure_work(code, motion, region.origin not in _EXACT_ORIGINS and not body.vector_bits)
+    by_counter = region.origin not in _EXACT_ORIGINS and not body.vector_bits
+    return measure_work([located.linked for located in path], motion, by_counter)
 
 
 def _path_label(path: Sequence[Located], likeliest: Sequence[Located]) -> str:

@@ -7,7 +7,7 @@ by a steady step, only if they would for all values.
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -70,20 +70,22 @@ class _Registers(dict[str, int]):
 
 
 class _Machine:
-    def __init__(self) -> None:
+    def __init__(self, code: Sequence[Instruction]) -> None:
+        self.code = code
+        self.unseen_calls = {place for place in range(len(code)) if is_unlisted_call(code, place)}
         self.registers = _Registers()
         self.memory: dict[int, int] = {}
 
-    def run(self, code: Sequence[Instruction]) -> tuple[list[Touch], list[tuple[int, ...]]]:
+    def run(self) -> tuple[list[Touch], list[list[int]]]:
         """One iteration: its accesses, and the inputs of each instruction."""
         touches = []
         all_inputs = []
         registers = self.registers
-        for place, instruction in enumerate(code):
+        for place, instruction in enumerate(self.code):
             inputs = [registers[name] for name in instruction.reads]
-            if _returns_unseen(code, place):
+            all_inputs.append(inputs)
+            if place in self.unseen_calls:  # it returns something new, and leaves the stack alone
                 registers[idioms_of(instruction.architecture).result] = hash((*registers.values(),))
-                all_inputs.append(())
                 continue
             for access in instruction.accesses:
                 address = self._value(access.address)
@@ -92,14 +94,13 @@ class _Machine:
                 touches.append(Touch(place, access, address))
                 if access.loads:
                     inputs.append(self.memory.get(address, hash((address, 1))))
-            updates = [(update.target, self._value(update.value)) for update in instruction.updates]
             result = hash((place, *inputs))
             if instruction.accesses:
                 result = self._transfer(instruction, touches[-1], inputs, result)
-            for name in instruction.writes:
-                registers[name] = result
-            registers.update(updates)
-            all_inputs.append(tuple(inputs))
+            results = dict.fromkeys(instruction.writes, result)
+            for update in instruction.updates:
+                results[update.target] = self._value(update.value)
+            registers.update(results)
         return touches, all_inputs
 
     def _value(self, linear: Linear) -> int:
@@ -127,16 +128,18 @@ class _Machine:
 
 def follow(code: Sequence[Instruction]) -> Motion:
     """The motion of a loop whose iteration is `code`."""
-    machine = _Machine()
-    machine.run(code)  # lets copies of last iteration's values settle
-    touches, inputs = zip(*(machine.run(code) for _ in range(3)), strict=True)
+    machine = _Machine(code)
+    machine.run()  # lets copies of last iteration's values settle
+    touches, inputs = zip(*(machine.run() for _ in range(3)), strict=True)
     by_step: dict[int | None, list[Touch]] = defaultdict(list)
     for first, second, third in zip(*touches, strict=True):
         by_step[_step(first.address, second.address, third.address)].append(first)
     fixed, irregular = by_step.pop(0, []), by_step.pop(None, [])
-    steps = [
-        [_step(*values) for values in zip(*seen, strict=True)] for seen in zip(*inputs, strict=True)
-    ]
+
+    def steps(place: int) -> list[int | None]:
+        """How each input of an instruction moves."""
+        return [_step(*values) for values in zip(*(run[place] for run in inputs), strict=True)]
+
     return Motion(
         streams=tuple(
             stream for step, group in by_step.items() for stream in _streams(abs(step or 0), group)
@@ -146,14 +149,14 @@ def follow(code: Sequence[Instruction]) -> Motion:
         counters=frozenset(
             place
             for place, instruction in enumerate(code)
-            if any(steps[place]) and None not in steps[place] and _only_counts(instruction)
+            if _only_counts(instruction) and any(steps(place)) and None not in steps(place)
         ),
         count_step=_count_step(code, steps),
     )
 
 
-def _returns_unseen(code: Sequence[Instruction], place: int) -> bool:
-    """Whether it is a call whose callee is not listed, and which so leaves the stack as it was."""
+def is_unlisted_call(code: Sequence[Instruction], place: int) -> bool:
+    """Whether it is a call whose callee does not come next in `code`."""
     if code[place].flow not in (Flow.CALL, Flow.INDIRECT_CALL):
         return False
     return place + 1 == len(code) or code[place + 1].address == code[place].end
@@ -169,14 +172,16 @@ def _only_counts(instruction: Instruction) -> bool:
     )
 
 
-def _count_step(code: Sequence[Instruction], steps: list[list[int | None]]) -> int | None:
+def _count_step(
+    code: Sequence[Instruction], steps: Callable[[int], list[int | None]]
+) -> int | None:
     branches = [place for place, item in enumerate(code) if item.flow is Flow.BRANCH]
     if not branches:
         return None
     tested = set(code[branches[-1]].reads)
     for place in range(branches[-1] - 1, -1, -1):
         if tested.intersection(code[place].writes):
-            moving = [step for step in steps[place] if step != 0]
+            moving = [step for step in steps(place) if step != 0]
             if len(moving) == 1 and moving[0] and abs(moving[0]) < _LARGEST_CONSTANT:
                 return abs(moving[0])
             break

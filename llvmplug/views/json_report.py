@@ -16,21 +16,10 @@ from llvmplug.errors import McaError
 _LEADING_KEYS = ("id", "name", "function", "cpu", "section", "member")
 
 
-def to_json(value: object) -> Any:
-    """Dataclasses, mappings and tuples as the dictionaries and lists that `json` writes."""
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, tuple | list):
-        return [to_json(item) for item in value]
-    if isinstance(value, Mapping):
-        return {key: to_json(item) for key, item in value.items()}
-    kind: type = type(value)
-    return {key: to_json(getattr(value, key)) for key in _keys(kind)}
-
-
 def render_json(value: object) -> str:
-    """`value` as one JSON document in plain ASCII, so that no name can act on a terminal."""
-    return json.dumps(to_json(value), allow_nan=False).replace("\x7f", "\\u007f") + "\n"
+    """`value` and any dataclasses in it as JSON. It is ASCII, so no name acts on a terminal."""
+    text = json.dumps(value, allow_nan=False, check_circular=False, default=_as_object)
+    return text + "\n"
 
 
 def parse_report(text: str, name: str) -> Report:
@@ -49,6 +38,11 @@ def parse_report(text: str, name: str) -> Report:
     except (ValueError, RecursionError, OverflowError) as error:
         raise McaError(f'{name} is not the output of "mca analyze --json": {error}') from None
     return report
+
+
+def _as_object(result: object) -> dict[str, object]:
+    kind: type = type(result)
+    return {key: getattr(result, key) for key in _keys(kind)}
 
 
 @functools.cache
