@@ -7,6 +7,7 @@ from typing import NamedTuple
 _X86_REGISTER = (
     r"(?:[re]?(?:[abcd]x|[sd]i|bp)|[re](?:sp|ip)|[abcd][lh]|r(?:[89]|[123]\d)[dwb]?|[xyzt]?mm\d+)\b"
 )
+_AARCH64_REGISTER = r"(?:[xw](?:\d\d?|zr)|[vzp]\d\d?[./]\w+|[bhsdq]\d\d?|sp)"
 _ATT = re.compile(rf"%(?:{_X86_REGISTER}|st|k\d|[c-gs]s\b)|\s\$[-\d]", re.IGNORECASE)
 _INTEL = re.compile(rf"\[|\bptr\b|[\s,]{_X86_REGISTER}|\sst\b|\sk\d\b", re.IGNORECASE)
 _SAMPLE_CHARACTERS = 1 << 18
@@ -31,7 +32,7 @@ DIALECTS = {
     "aarch64": Dialect(
         # Elsewhere than at the start of a statement, "#" starts an immediate.
         comment=r"//.*|(?:^|(?<=;))[ \t]*#.*|(?<=:)[ \t]+#.*",
-        evidence=r"(?:[\w.]+, ?)?\{? ?(?:[xw](?:\d\d?|zr)|[vzp]\d\d?[./]\w+|[bhsdq]\d\d?|sp) ?[,}\[-]",
+        evidence=rf"(?:[\w.]+, ?)?\{{? ?{_AARCH64_REGISTER} ?[,}}\[-]",
     ),
 }
 

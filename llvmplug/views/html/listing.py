@@ -59,7 +59,7 @@ def _row(index: int, item: InstructionResult, ports: Sequence[str], hottest: flo
         "tr.critical" if item.critical else "tr",
         tag("td.number.muted", index),
         tag("td.code", item.text, notes, title=f"{item.address:#x}: {item.bytes}"),
-        tag("td.muted", place(item.source)),
+        tag("td.muted", place(item.source) or f"{item.address:#x}"),
         tag("td.number", item.micro_ops),
         tag("td.number", item.latency),
         (_heat(item.ports.get(port, 0), hottest) for port in ports),

@@ -76,7 +76,7 @@ def prediction_body(prediction: Prediction) -> Markup:
         "div.verdict",
         tag("div.figures", _figures(prediction)),
         tag("p.bottleneck", sentence(bottleneck.detail)) if bottleneck else None,
-        (tag("p.flag", sentence(flag.detail)) for flag in prediction.flags),
+        (tag("p.flag", "! ", sentence(flag.detail)) for flag in prediction.flags),
     )
     return tag(
         "div",
@@ -93,10 +93,12 @@ def prediction_body(prediction: Prediction) -> Markup:
 
 def region_title(region: RegionResult) -> Markup:
     """Its name, where it is, and the CPU."""
-    where = filter(None, (region.function, place(region.source), region.member, region.label))
+    function = region.function if region.name else None
+    start = f"{region.kind} at {region.instructions[0].address:#x}" if region.instructions else None
+    where = filter(None, (function, place(region.source) or start, region.member, region.label))
     return tag(
         "h2",
-        region.name or region.id,
+        region.name or region.function or "Unnamed",
         tag("span.muted", " · ".join(where)),
         tag("span.cpu", region.cpu),
     )
