@@ -146,10 +146,14 @@ def _pieces(
         _Tag.LINES: rows,
     }
     body: list[_Piece] = []
-    for tag in fields:
-        if size := _size(fields[tag]):
-            body += [_FIELD.pack(tag, size), *fields[tag]]
+    for tag, value in fields.items():
+        body += _field(tag, value)
     return [_HEADER.pack(_MAGIC, VERSION, _HEADER.size + _size(body)), *body]
+
+
+def _field(tag: _Tag, value: list[_Piece]) -> list[_Piece]:
+    size = _size(value)
+    return [_FIELD.pack(tag, size), *value] if size else []
 
 
 def _size(pieces: list[_Piece]) -> int:

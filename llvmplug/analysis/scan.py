@@ -5,15 +5,17 @@ decoded and analysed in full, so the cost of a large library lies in the C core.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
 from llvmplug.analysis import limits
 from llvmplug.analysis.cpu_choice import choose_cpus
+from llvmplug.analysis.forking import forked_map
 from llvmplug.analysis.options import Options
 from llvmplug.analysis.regions import predict_region
 from llvmplug.analysis.results import SCHEMA, RegionResult
@@ -31,6 +33,7 @@ from llvmplug.timing import NULL_TIMING, TimingManager
 MAX_LOOPS = 5_000_000
 
 _BATCH = 4096
+_WORTH_PROCESSES = 64  # loops to analyse
 _WORTH_A_WARNING = 0.01  # of a profile
 
 # Called with the phase, and how much of how much is done.
@@ -104,12 +107,23 @@ def scan(
     with timing.scope("Rank"):
         wanted = [loop for loop in found if _is_placed_as_asked(loop, query)]
         ranked = _ranked(wanted, model, options, query, progress)
-    with timing.scope("Analyse"):
-        results = []
-        total = min(len(ranked), query.top or len(ranked))
-        for result in islice(_results(ranked, model, options, query, bool(profile)), query.top):
-            results.append(result)
+    results: list[LoopResult] = []
+    total = min(len(ranked), query.top or len(ranked))
+    jobs = limits.job_count(options.jobs) if total >= _WORTH_PROCESSES else 1
+    analyse = partial(
+        _result,
+        model=model,
+        options=replace(options, advice=False),
+        query=query,
+        profiled=bool(profile),
+    )
+    with timing.scope("Analyse"), closing(forked_map(analyse, ranked, jobs)) as analysed:
+        for result, said in analysed:
+            warnings += (text for text in said if text not in warnings)
+            results += filter(None, [result])
             progress("Analysing", len(results), total)
+            if len(results) == total:
+                break
     if query.order != "address":
         results.sort(key=lambda result: _exact_key(result, query.order), reverse=True)
     if failed := [result for result in results if result.error]:
@@ -207,27 +221,27 @@ def _exact_key(result: LoopResult, order: str) -> tuple[float, float]:
     return (result.heat or 0.0) if order == "heat" else 0.0, -1.0 if figure is None else figure
 
 
-def _results(
-    loops: Sequence[FoundLoop], model: CpuModel, options: Options, query: Query, profiled: bool
-) -> Iterator[LoopResult]:
-    options = replace(options, advice=False)
-    for loop in loops:
-        region = loop.survey.region(loop)
-        if query.vector not in (None, bool(region.body and region.body.vector_bits)):
-            continue
-        result = predict_region(region, model, options)
-        kind = result.bottleneck.kind if result.bottleneck else None
-        if (
-            query.bottleneck in (None, kind)
-            and (result.cycles_per_iteration or 0) >= query.min_cycles
-        ):
-            yield LoopResult(
-                **{**vars(result), "vector_bits": region.body.vector_bits if region.body else None},
-                address=loop.survey.program.image.shown(loop.top),
-                end_address=loop.survey.program.image.shown(loop.end - 1) + 1,
-                lost_cycles=_lost_by(region, result, model),
-                heat=round(loop.heat, 6) if profiled else None,
-            )
+def _result(
+    loop: FoundLoop, model: CpuModel, options: Options, query: Query, profiled: bool
+) -> tuple[LoopResult | None, list[str]]:
+    """The loop in full unless the query rejects it, and the latest warning about its file."""
+    program = loop.survey.program
+    region = loop.survey.region(loop)
+    width = region.body.vector_bits if region.body else None
+    if query.vector not in (None, bool(width)):
+        return None, program.warnings[-1:]
+    result = predict_region(region, model, options)
+    kind = result.bottleneck.kind if result.bottleneck else None
+    too_fast = (result.cycles_per_iteration or 0) < query.min_cycles
+    if too_fast or query.bottleneck not in (None, kind):
+        return None, program.warnings[-1:]
+    return LoopResult(
+        **{**vars(result), "vector_bits": width},
+        address=program.image.shown(loop.top),
+        end_address=program.image.shown(loop.end - 1) + 1,
+        lost_cycles=_lost_by(region, result, model),
+        heat=round(loop.heat, 6) if profiled else None,
+    ), program.warnings[-1:]
 
 
 def _lost_by(region: Region, result: RegionResult, model: CpuModel) -> float | None:

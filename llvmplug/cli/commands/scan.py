@@ -12,7 +12,7 @@ from llvmplug.timing import TimingManager
 from llvmplug.views.progress import ProgressBar
 
 TABLE_ROWS = 20
-JSON_ROWS = 5000
+JSON_ROWS = 2000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
