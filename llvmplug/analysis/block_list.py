@@ -25,6 +25,8 @@ def parse_block_list(text: str, name: str) -> Sequence[bytes | BadRow]:
     if text.count("\n") > MAX_BLOCKS + _HEADER_SEARCH_ROWS:
         raise LimitError(f"{name} has more than the limit of {MAX_BLOCKS:,} rows. Split it.")
     lines = [line for line in text.split("\n") if line.lstrip(_BLANK)[:1] not in ("", "#")]
+    if lines and lines[0].startswith("sep="):  # Excel's note of the delimiter
+        del lines[0]
     cells = _column_under_header(lines, name)
     if cells is None:
         cells = _column_without_header(lines, name) if lines else []

@@ -22,9 +22,9 @@ def jitted_regions(dispatcher: object, names: Sequence[str], timing: TimingManag
     for compiled in jit_objects(dispatcher, timing):
         function = f"{compiled.name}{compiled.signature}"
         own: list[Region] = []
-        for symbol in compiled.functions:
-            found = read_regions(compiled.data, function=symbol, label=function)
-            own += found.regions
+        for code in compiled.code:
+            found = read_regions(code.data, function=code.symbol, label=function)
+            own += map(_users_loop, found.regions) if code.is_parallel_kernel else found.regions
             warnings += found.warnings
         loops = [region for region in own if region.kind == "loop"]
         # Numba's symbols hold a serial number, so an id made from one would not pair two runs.
@@ -37,3 +37,13 @@ def jitted_regions(dispatcher: object, names: Sequence[str], timing: TimingManag
         known = ", ".join(region.id for region in regions) or "none"
         raise McaError(f"the function has no such region. Its regions: {known}")
     return Regions(chosen[0].architecture, tuple(chosen), tuple(warnings))
+
+
+def _users_loop(region: Region) -> Region:
+    """A `prange` loop, without the loop round it by which Numba hands out the work."""
+    if region.body is None or not region.body.inner_loops:
+        return region
+    best, *others = sorted(
+        region.body.inner_loops, key=lambda loop: (-loop.vector_bits, -len(loop.instructions))
+    )
+    return replace(region, body=best, versions=tuple(others), source=best.source, notes=())

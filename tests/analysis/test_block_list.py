@@ -41,6 +41,7 @@ SAVED = {
     "title": "Blocks in hex, from May\n\nhex,cycles\n4801c8,1\n90,1\n480fafc0,3\n",
     "repeated header": "hex,cycles\n4801c8,1\nhex,cycles\n90,1\n480fafc0,3\n",
     "bhive": "4801c8,100\n90,25\n480fafc0,30\n",
+    "bhive from excel": "sep=;\n4801c8;100\n90;25\n480fafc0;30\n",
     "bhive with tabs": "4801c8\t10\n90\t25\n480fafc0\t30\n",
     "bhive with spaces": "4801c8 100\n90 25\n480fafc0 30.5\n",
     "bhive with decimal commas": "4801c8;1,0\n90;0,25\n480fafc0;3,0\n",
