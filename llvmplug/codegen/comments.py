@@ -9,7 +9,7 @@ from llvmplug.toolchain.mca_comments import Marker, parse_comment
 
 # `#` starts a comment in x86 assembly, and also an immediate in AArch64's.
 _STRING_OR_COMMENT = re.compile(
-    r'"(?:[^"\\\n]|\\.)*+"|\'.\'|(?:#(?![-+(:\d])|//)(.*)|/\*((?s:.*?))(?:\*/|\Z)'
+    r'"(?:[^"\\\n]|\\.)*+"?|\'.\'|(?:#(?![-+(:\d])|//)(.*)|/\*((?s:.*?))(?:\*/|\Z)'
 )
 
 

@@ -401,5 +401,5 @@ def test_a_stripped_module_can_be_marked_again():
     assert strip_markers(module) is module
     builder = ir.IRBuilder(ir.Function(module, ir.FunctionType(I64, []), "g").append_basic_block())
     with region(builder, "again"):
-        builder.ret(I64(0))
+        builder.ret(builder.load(builder.inttoptr(I64(64), I64.as_pointer())))
     assert [copy.name for copy in copies_in(compile(module), HOST)] == ["again"]

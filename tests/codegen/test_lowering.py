@@ -287,6 +287,12 @@ def test_an_empty_fenced_region_is_warned_of():
     assert 'region "r" holds no instructions' in lower_assembly(text, "x86_64").warnings[0]
 
 
+@pytest.mark.parametrize("start", ["", ".section ", ".file 1 ", "/* */ ", "jmp *"])
+def test_a_long_unclosed_string_is_scanned_once(start):
+    text = "# LLVM-MCA-BEGIN\n" + start + '\\"' * 200_000 + "\n"
+    assert len(comment_regions(text)) == lower_assembly(text, "x86_64").regions == 1
+
+
 def test_nesting_has_a_limit():
     text = "".join(
         f'# MCA-FENCE-{kind} 1 "a.c" name="{n}"\n' for kind in ("START", "END") for n in range(200)

@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass
 
-SYMBOL = r'(?:[\w.$\x80-\U0010ffff]++|"(?:[^"\\\n]|\\.)*+")'
+from llvmplug.codegen.assembly.strings import QUOTED
+
+SYMBOL = rf"(?:[\w.$\x80-\U0010ffff]++|{QUOTED})"
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def parse(text: str, dialect: Dialect, source_name: str, warnings: list[str]) ->
 def _statement_pattern(hash_starts_comment: bool) -> re.Pattern[str]:
     """A label, or else code with its comment and terminator. It matches at any position."""
     plain = r"""[^"'/;\n#]++""" if hash_starts_comment else r"""[^"'/;\n]++"""
-    code = rf"""(?!#)(?:{plain}|{QUOTED}|'\\?[^\n]'|{_BLOCK_COMMENT}|["']|/(?!/))*+"""
+    code = rf"""(?!#)(?:{plain}|{QUOTED}|'\\?[^\n]'|{_BLOCK_COMMENT}|'|/(?!/))*+"""
     return re.compile(
         rf"[ \t]*+(?:({SYMBOL})[ \t]*:(?:[ \t\r]*\n)?|({code}|)(?:(?:#|//)([^\n]*))?[;\n]?)"
     )
@@ -87,6 +87,7 @@ class _Parser:
         self.files: dict[int, str] = {}
         self.directory = ""
         self.generated = False
+        self.inlined_at: str | None = None
         self.position = Position()
 
     def run(self) -> Module:
@@ -158,6 +159,8 @@ class _Parser:
         for remark in before:
             self._comment(remark, line)
         if code.startswith("."):
+            if code.startswith(".loc"):  # clang's comment is `a.h:3:5 @[ a.c:10:3 ]` if inlined.
+                self.inlined_at = (comment or "").partition("@[")[2] or None
             self._directive(text, code)
         elif code and self.sections.current.is_code and "=" not in code[:64].split(",")[0]:
             self._instruction(text, code)
@@ -251,5 +254,5 @@ class _Parser:
             self._open_function(None)
         assert self.function
         self.function.has_markers = True
-        found = Marker(starts, name, site, file=position.file, line=position.line)
+        found = Marker(starts, name, site, self.inlined_at, file=position.file, line=position.line)
         self._add(MarkerStatement("", self.sections.current, found, origin, line))
