@@ -3,6 +3,8 @@
 #ifndef MCA_DISPATCH_H
 #define MCA_DISPATCH_H
 
+#include <string.h>
+
 #include "binding.h"
 #include "issue.h"
 
@@ -90,6 +92,18 @@ INLINE void dispatch(Pipeline *pipeline, const Step *step, bool observed) {
   } else {
     schedule(pipeline, entry, pipeline->now + 1);
   }
+}
+
+/* Renews all that dispatch may spend in a cycle. */
+INLINE void start_dispatch(Pipeline *pipeline, int64_t elapsed) {
+  const Program *program = pipeline->program;
+  pipeline->slots = (int)smaller(pipeline->slots + program->width, program->width);
+  if (!program->tuned)
+    return;
+  pipeline->credit = (int)smaller(pipeline->credit + elapsed * CYCLE_CREDIT, program->credit_limit);
+  memcpy(pipeline->binding.seen, pipeline->binding.waiting, sizeof pipeline->binding.seen);
+  for (unsigned i = 0; i < program->lane_vectors; i++)
+    pipeline->window[i] += (program->window[i] - pipeline->window[i]) & program->intakes[i];
 }
 
 /* Returns why it stopped, and sets `lap_ended` if one did. */

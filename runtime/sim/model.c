@@ -22,15 +22,24 @@ bool model_open(Model *model, const Decoder *decoder, Table architecture, Table 
          OPEN(cpu, renaming, NULL);
 }
 
+static bool passes(const Model *model, const Variant *node, const Instruction *instruction) {
+  const int64_t *operands = instruction->operands;
+  int64_t operand = node->operand < instruction->operand_count ? operands[node->operand] : 0;
+  switch (node->test) {
+  case TEST_EQUALS:
+    return operand == node->value;
+  case TEST_BELOW:
+    return operand < node->value;
+  case TEST_SAME_AS:
+    return operand == operands[node->value];
+  default:
+    return *homes_of(model, (unsigned)operand) == *homes_of(model, (unsigned)operands[node->value]);
+  }
+}
+
 const Variant *model_variant(const Model *model, const Instruction *instruction) {
   const Variant *node = &model->variants[model->roots[instruction->opcode]];
-  while (node->test != TEST_NONE) {
-    const int64_t *operands = instruction->operands;
-    int64_t operand = node->operand < instruction->operand_count ? operands[node->operand] : 0;
-    bool holds = node->test == TEST_EQUALS  ? operand == node->value
-                 : node->test == TEST_BELOW ? operand < node->value
-                                            : operand == operands[node->value];
-    node = &model->variants[holds ? node->if_so : node->if_not];
-  }
+  while (node->test != TEST_NONE)
+    node = &model->variants[passes(model, node, instruction) ? node->if_so : node->if_not];
   return node;
 }

@@ -5,7 +5,7 @@
 
 #include "decode/decoder.h"
 
-enum { MAX_RESOURCES = 64, MAX_PORTS = 64, MAX_REGISTER_FILES = 4 };
+enum { MAX_RESOURCES = 64, MAX_PORTS = 64, MAX_REGISTER_FILES = 4, MAX_SCHEDULERS = 12 };
 
 enum {
   OPCODE_LOADS = 1,
@@ -89,7 +89,7 @@ typedef struct {
 } Advance;
 
 enum { IDIOM_ZERO = 1, IDIOM_BREAKS = 2, IDIOM_MOVE = 4 };
-enum { TEST_NONE, TEST_EQUALS, TEST_BELOW, TEST_SAME_AS };
+enum { TEST_NONE, TEST_EQUALS, TEST_BELOW, TEST_SAME_AS, TEST_SAME_HOME };
 
 /* A node of the tree that finds an instruction's class from its operands. */
 typedef struct {
@@ -157,6 +157,11 @@ bool model_open(Model *model, const Decoder *decoder, Table architecture, Table 
 
 /* The leaf that describes `instruction`. */
 const Variant *model_variant(const Model *model, const Instruction *instruction);
+
+static inline const uint16_t *homes_of(const Model *model, unsigned reg) {
+  const Register *entry = &model->registers[reg];
+  return &model->register_lists[entry->first + entry->sub_count + entry->super_count];
+}
 
 static inline bool is_register(const Instruction *instruction, unsigned operand) {
   return instruction->register_operands >> operand & 1;

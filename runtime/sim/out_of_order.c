@@ -1,7 +1,5 @@
 /* The cycle of an out-of-order core. Stages run from last to first, so that each sees the room
  * that the next has just made and a step moves one stage a cycle. */
-#include <string.h>
-
 #include "dispatch.h"
 #include "retire.h"
 
@@ -14,7 +12,6 @@ INLINE int64_t next_event(const Pipeline *pipeline) {
 }
 
 INLINE Status run(Pipeline *pipeline, bool observed) {
-  const Program *program = pipeline->program;
   bool every_cycle = observed && pipeline->observer->every_cycle;
   for (int64_t elapsed = 1;; pipeline->now += elapsed) {
     retire_stage(pipeline, observed);
@@ -28,12 +25,8 @@ INLINE Status run(Pipeline *pipeline, bool observed) {
 
     if (observed)
       observe_dispatch_start(pipeline);
-    pipeline->slots = (int)smaller(pipeline->slots + program->width, program->width);
-    if (program->credit_limit) {
-      pipeline->credit =
-          (int)smaller(pipeline->credit + elapsed * CYCLE_CREDIT, program->credit_limit);
-      memcpy(pipeline->binding.seen, pipeline->binding.waiting, sizeof pipeline->binding.seen);
-    }
+    start_dispatch(pipeline, elapsed);
+    int64_t tail = pipeline->tail;
     bool lap_ended = false;
     Delay delay = dispatch_stage(pipeline, &lap_ended, observed);
     if (observed && !observe_cycle_end(pipeline, delay))
@@ -43,7 +36,8 @@ INLINE Status run(Pipeline *pipeline, bool observed) {
       skip_if_repeating(pipeline);
     if (is_interrupted(pipeline))
       return INTERRUPTED;
-    bool stuck = delay == DELAY_WINDOW || (delay == DELAY_NOTHING && pipeline->slots >= 0);
+    bool stuck = tail == pipeline->tail &&
+                 (delay == DELAY_WINDOW || (delay == DELAY_NOTHING && pipeline->slots >= 0));
     elapsed = stuck && !pipeline->active.count && !every_cycle && pipeline->head < pipeline->tail
                   ? next_event(pipeline) - pipeline->now
                   : 1;

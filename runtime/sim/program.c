@@ -10,6 +10,7 @@ bool program_begin(Program *program, const Model *model, const Settings *setting
                    size_t instructions, unsigned steps_per_slot) {
   const Core *core = model->core;
   program->model = model;
+  program->tuned = model->tuning;
   program->steps.count = program->details.count = program->demands.count = 0;
   program->edges.count = program->queue_usages.count = 0;
   if (!RESIZE(program->notes, instructions) ||
@@ -33,6 +34,7 @@ bool program_begin(Program *program, const Model *model, const Settings *setting
   program->lane_count = 0;
   memset(program->lane_of_pool, -1, sizeof program->lane_of_pool);
   memset(program->window, 0, sizeof program->window);
+  memset(program->intakes, 0, sizeof program->intakes);
   unsigned window = core->reorder_buffer * steps_per_slot;
   if (core->in_order) {
     window = IN_ORDER_RING - RING_MARGIN;
@@ -60,6 +62,7 @@ void program_limit(Program *program, unsigned pool, int size) {
   unsigned lane = program->lane_count++;
   program->lane_of_pool[pool] = (int8_t)lane;
   program->window[lane / LANES][lane % LANES] = (int16_t)smaller(size, INT16_MAX);
+  program->intakes[lane / LANES][lane % LANES] = pool >= POOL_INTAKE && pool < POOL_BUFFER ? -1 : 0;
   program->lane_vectors = lane / LANES + 1;
 }
 

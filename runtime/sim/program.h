@@ -52,14 +52,16 @@ typedef struct {
   Lanes needed, taken, freed_at_issue, freed_at_retire;
 } Demand;
 
-/* What a lane counts: one of these, or POOL_BUFFER plus a resource, or POOL_FILE plus a file. */
+/* What a lane counts: one of these, or POOL_BUFFER plus a resource, POOL_FILE plus a file, or
+ * POOL_INTAKE plus a scheduler. An intake is filled again each cycle. */
 enum {
   POOL_REORDER_BUFFER,
   POOL_LOAD_QUEUE,
   POOL_STORE_QUEUE,
   POOL_STEPS,
   POOL_FILE,
-  POOL_BUFFER = POOL_FILE + MAX_REGISTER_FILES,
+  POOL_INTAKE = POOL_FILE + MAX_REGISTER_FILES,
+  POOL_BUFFER = POOL_INTAKE + MAX_SCHEDULERS,
   POOL_COUNT = POOL_BUFFER + MAX_RESOURCES,
 };
 
@@ -159,6 +161,7 @@ typedef struct {
   size_t lap_start, steps_per_iteration;
   size_t unsupported; /* the instruction, when building fails with UNSUPPORTED */
 
+  bool tuned;
   int width, retire_width;
   int credit_limit; /* 0 if the front end never holds anything back */
   uint64_t free_ports;
@@ -171,6 +174,7 @@ typedef struct {
   unsigned lane_count, lane_vectors;
   int8_t lane_of_pool[POOL_COUNT]; /* -1: unlimited */
   Lanes window[MAX_LANE_VECTORS];
+  Lanes intakes[MAX_LANE_VECTORS]; /* all ones in the lanes of intakes */
 } Program;
 
 /* To build a program: begin; limit the pools; add each step, with its demands and edges; finish. */
@@ -194,8 +198,10 @@ INLINE void program_demand(Program *program, unsigned pool, int needed, int take
   Demand *demand = &program->demands.items[program->demands.count - program->lane_vectors + vector];
   demand->needed[at] = (int16_t)smaller(demand->needed[at] + needed, program->window[vector][at]);
   demand->taken[at] += (int16_t)taken;
-  (pool >= POOL_BUFFER ? &demand->freed_at_issue : &demand->freed_at_retire)[0][at] +=
-      (int16_t)taken;
+  if (pool >= POOL_BUFFER)
+    demand->freed_at_issue[at] += (int16_t)taken;
+  else if (pool < POOL_INTAKE)
+    demand->freed_at_retire[at] += (int16_t)taken;
 }
 
 /* Adds an edge to the newest step, unless the producer is too far back to matter. */

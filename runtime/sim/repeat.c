@@ -27,7 +27,7 @@ static uint64_t signature(const Pipeline *pipeline) {
     const Turn *turn = &pipeline->ports.turns[resource];
     hash = mix(hash, turn->remaining * 0x10001 + (turn->skipped << 7));
   }
-  if (program->credit_limit) {
+  if (program->tuned) {
     uint64_t bound[BOUND_PORTS / 4];
     memcpy(bound, pipeline->binding.waiting, sizeof bound);
     for (size_t i = 0; i < sizeof bound / sizeof *bound; i++)

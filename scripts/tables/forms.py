@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tables.llvm_facts import Facts, Json
 
-EQUALS, BELOW, SAME_AS = 1, 2, 3
+EQUALS, BELOW, SAME_AS, SAME_HOME = 1, 2, 3, 4
 Test = tuple[int, int, int]  # kind, operand, value: a node of the variant tree
 Ask = Callable[[Test], bool]
 Condition = Callable[[Ask], bool]
@@ -118,7 +118,7 @@ def _x86_form(opcode: Json, numbers: dict[str, int], registers: dict[str, int]) 
     if len(sources) >= 2 and not address:
         form.conditions["same_sources"] = _holds((SAME_AS, sources[-1], sources[-2]))
     if results and sources and not address:
-        form.conditions["same_register"] = _holds((SAME_AS, sources[-1], 0))
+        form.conditions["same_register"] = _holds((SAME_HOME, sources[-1], 0))
     if results:
         form.conditions["into_r12"] = _holds((EQUALS, 0, registers["R12"]))
     if conditional:
@@ -146,6 +146,7 @@ def _aarch64_form(opcode: Json, _numbers: dict[str, int], _registers: dict[str, 
     form.state(
         memory=touches, vector=any(c and not c.startswith(("GPR", "XSeq", "WSeq")) for c in data)
     )
+    form.state(result_128=any(operand["class"] == "FPR128" for operand in operands[:results]))
     if touches and bases and operands[-1]["class"] == "":
         form.conditions["zero_immediate"] = _holds((EQUALS, len(operands) - 1, 0))
     elif len(operands) == 4 and operands[3]["class"] == "":

@@ -46,6 +46,8 @@ static unsigned opcodeNamed(const Isa &isa, StringRef name) {
 static Array describeRegisters(const Isa &isa, bool x86) {
   unsigned plain = opcodeNamed(isa, x86 ? "MOVAPSrr" : "FMOVDr");
   unsigned extended = opcodeNamed(isa, x86 ? "VMOVAPSrr" : "FMOVDr");
+  // Artificial registers only fill out the upper halves of real ones, and carry no dependency.
+  auto isReal = [&](MCPhysReg reg) { return !isa.registers.isArtificial(reg); };
   Array out;
   out.push_back(Object{{"name", ""},
                        {"subs", Array()},
@@ -55,7 +57,7 @@ static Array describeRegisters(const Isa &isa, bool x86) {
                        {"may_clear", false}});
   for (unsigned reg = 1; reg < isa.registers.getNumRegs(); reg++)
     out.push_back(Object{{"name", isa.registers.getName(reg)},
-                         {"subs", listOf(isa.registers.subregs(reg))},
+                         {"subs", listOf(make_filter_range(isa.registers.subregs(reg), isReal))},
                          {"supers", listOf(isa.registers.superregs(reg))},
                          {"constant", isa.registers.isConstant(reg)},
                          {"clears", clearedDefinitions(isa, plain, reg)[0]},

@@ -1,6 +1,7 @@
 """A tuned CPU's ports, and the notation for what micro-ops do with them."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from tables.layout import Pool, Usage
@@ -25,6 +26,8 @@ class PortSets:
 
     def __init__(self, tuning: Json) -> None:
         self.names: list[str] = tuning["ports"].split()
+        # The same few texts come up for thousands of opcodes.
+        self.parse, self.encode = cache(self._parse), cache(self._encode)
         self._sets: dict[str, str] = tuning.get("sets", {})
         self._resources = Pool(*((port,) for port in range(len(self.names))))
         self.usages = Pool(Usage(), *(Usage(((port, 1, 1),)) for port in range(len(self.names))))
@@ -47,7 +50,7 @@ class PortSets:
                 raise ValueError(f"unknown port {word!r}")
         return tuple(sorted(found))
 
-    def parse(self, text: str) -> list[Needs]:
+    def _parse(self, text: str) -> tuple[Needs, ...]:
         """Micro-ops joined by `+`. `2*p01` is two; `p0&div:4` is one that also holds `div`."""
         micro_ops: list[Needs] = []
         for term in filter(None, text.replace(" ", "").split("+")):
@@ -55,7 +58,7 @@ class PortSets:
             parts = (part.partition(":") for part in body.split("&"))
             needs = tuple(Hold(self.ports(name), int(cycles or 1)) for name, _, cycles in parts)
             micro_ops += [needs] * int(count or 1)
-        return micro_ops
+        return tuple(micro_ops)
 
     def from_llvm(self, units: list[str]) -> str:
         """What [llvm_resources] makes of some of LLVM's units: ports, "memory" or nothing."""
@@ -65,7 +68,7 @@ class PortSets:
             words.add([match.expand(word) for match, word in matches if match][-1])
         return "memory" if "memory" in words else "|".join(sorted(words - {""}))
 
-    def encode(self, needs: Needs) -> tuple[int, int, int]:
+    def _encode(self, needs: Needs) -> tuple[int, int, int]:
         """A micro-op's port choices, usage and scheduler."""
         if not needs:
             return 0, 0, 0

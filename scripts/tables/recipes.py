@@ -29,6 +29,7 @@ class MicroOp(NamedTuple):
     role: int
     slots: int
     scheduler: int
+    together: bool
 
 
 class Recipe(NamedTuple):
@@ -60,6 +61,7 @@ class Part:
     needs: Needs
     latency: int = 1
     slots: int = 1
+    together: bool = False
 
 
 class Kitchen:
@@ -70,7 +72,7 @@ class Kitchen:
         self._tuning, self._model, self._forms = tuning, model, forms
         self._pair_kinds: Pool[str] = Pool()
         self._borrowed: dict[int, Borrowed | None] = {}
-        self._rules: list[list[Json]] = [[] for _ in forms]
+        self._rules: list[list[tuple[Json, list[tuple[str, bool]]]]] = [[] for _ in forms]
         names = "\n".join(form.name for form in forms)
         owners: dict[str, list[int]] = {form.name: [] for form in forms}
         for number, form in enumerate(forms):
@@ -86,23 +88,23 @@ class Kitchen:
             }
             if not matched:
                 raise ValueError(f"no opcode matches {rule}")
+            when = [(word.lstrip("!"), word[0] != "!") for word in rule.get("when", "").split()]
             for number in matched:
-                self._rules[number].append(rule)
+                form = forms[number]
+                # What the form does not settle is left for the operands to answer.
+                if all(n in form.conditions or (n in form.facts) == wanted for n, wanted in when):
+                    self._rules[number].append((rule, [w for w in when if w[0] in form.conditions]))
 
-    def micro_op(self, needs: Needs, role: int, latency: int, slots: int) -> MicroOp:
-        choices, usage, scheduler = self.ports.encode(needs)
-        return MicroOp(choices, usage, latency, role, slots, scheduler)
+    def micro_op(self, part: Part) -> MicroOp:
+        choices, usage, scheduler = self.ports.encode(part.needs)
+        return MicroOp(
+            choices, usage, part.latency, part.role, part.slots, scheduler, part.together
+        )
 
     def _settings(self, opcode: int, ask: Ask) -> Json:
-        form, settings = self._forms[opcode], {}
-
-        def holds(word: str) -> bool:
-            name = word.removeprefix("!")
-            true = name in form.facts or (name in form.conditions and form.conditions[name](ask))
-            return true == (name == word)
-
-        for rule in self._rules[opcode]:
-            if "when" not in rule or all(map(holds, rule["when"].split())):
+        conditions, settings = self._forms[opcode].conditions, {}
+        for rule, questions in self._rules[opcode]:
+            if not questions or all(conditions[name](ask) == wanted for name, wanted in questions):
                 settings.update(rule)
         return settings
 
@@ -164,7 +166,7 @@ class Kitchen:
             data = data if "data_ports" in settings else compute[0]
             del compute[0]
         if "ports" in settings:
-            compute = self.ports.parse(settings["ports"])
+            compute = list(self.ports.parse(settings["ports"]))
         compute += self.ports.parse(settings.get("extra_ports", ""))
 
         load_latency = settings.get("load_latency", max(1, llvm.latency - bool(compute)))
@@ -201,6 +203,7 @@ class Kitchen:
         # The two halves of an unlaminated micro-op are renamed in one cycle.
         if settings.get("unlaminated") and len(parts) > 1 and not parts[1].slots:
             parts[0].slots += 1
+            parts[0].together = True
         return int(min(255, settings.get("decoded", wanted)))
 
     def _kinds(self, names: str) -> int:
@@ -217,7 +220,7 @@ class Kitchen:
         if llvm is None:
             stand_in = "vector_guess" if "vector" in form.facts else "scalar_guess"
             latency = self._model["load_latency"] * form.loads + 3
-            llvm = Borrowed(tuple(self.ports.parse(stand_in)), 1, latency, 1)
+            llvm = Borrowed(self.ports.parse(stand_in), 1, latency, 1)
         parts = self._parts(form, llvm, settings)
         decoded = self._share_slots(parts, llvm, settings)
         limited = self._tuning["front_end"].get("complex_limit")
@@ -238,7 +241,7 @@ class Kitchen:
             form.branch,
         )
         return Recipe(
-            tuple(self.micro_op(p.needs, p.role, p.latency, p.slots) for p in parts),
+            tuple(map(self.micro_op, parts)),
             sum(1 << operand for operand in form.address_operands),
             traits,
             self._kinds(settings.get("fuses_before", "")),

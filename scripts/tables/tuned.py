@@ -7,15 +7,15 @@ from tables.common import write_table
 from tables.forms import Ask, Form, Test, forms_of
 from tables.layout import Pool, Runs, VariantTrees, pack_core, pack_ports, rows, words
 from tables.llvm_facts import Json, llvm_facts
-from tables.recipes import EXTRA, MAIN, Kitchen, MicroOp, Recipe
+from tables.recipes import EXTRA, MAIN, Kitchen, MicroOp, Part, Recipe
 from tables.tuning_files import read_tuning
 
 MAX_SCHEDULERS = 12
-MICRO_OP = "IHHBBBx"
+MICRO_OP = "IHHBBBB"
 FRONT_END = (
     *("fetch_bytes", "predecode_width", "length_change_penalty"),
     *("decoders", "decoded_width", "complex_limit", "last_decoder_fuses"),
-    *("microcode_width", "microcode_penalty", "queue"),
+    *("microcode_width", "microcode_penalty", "cached_microcode_penalty", "queue"),
     *("cache_size", "cache_width", "cache_line", "cache_window", "cache_window_limit"),
     *("jump_erratum", "loop_buffer", "loop_buffer_unrolls"),
     *("taken_branches", "taken_cycles", "call_cycles"),
@@ -54,7 +54,9 @@ def _pack_tuning(tuning: Json, kitchen: Kitchen) -> bytes:
         raise ValueError(f"unknown front-end settings {unknown}")
 
     def micro_op(ports: str, role: int, latency: int) -> MicroOp:
-        return kitchen.micro_op((kitchen.ports.parse(ports) or [()])[0], role, latency, 0)
+        return kitchen.micro_op(
+            Part(role, (kitchen.ports.parse(ports) or [()])[0], latency, slots=0)
+        )
 
     special = (
         micro_op(core["taken_branch"], MAIN, 1),
@@ -62,7 +64,7 @@ def _pack_tuning(tuning: Json, kitchen: Kitchen) -> bytes:
         micro_op(memory.get("unforwarded_ports", ""), EXTRA, 1),
     )
     names = [register["name"] for register in llvm_facts(tuning["architecture"]).registers]
-    sizes = [scheduler["size"] for scheduler in tuning["schedulers"].values()]
+    schedulers = [*tuning["schedulers"].values(), *[{}] * MAX_SCHEDULERS][:MAX_SCHEDULERS]
     numbers = [
         *(front_end.get(name, 0) for name in FRONT_END),
         memory["forwarding"],
@@ -74,8 +76,7 @@ def _pack_tuning(tuning: Json, kitchen: Kitchen) -> bytes:
         core.get("merges_partial", False),
         "stack_sync" in core,
         *map(names.index, SPECIAL_REGISTERS[tuning["architecture"]]),
-        *sizes,
-        *[0] * (MAX_SCHEDULERS - len(sizes)),
+        *(scheduler.get(key, 0) for key in ("size", "intake") for scheduler in schedulers),
     ]
     return rows(MICRO_OP, special) + words(numbers) + bytes(2 * (len(numbers) % 2))
 

@@ -91,11 +91,15 @@ static Step *add_micro_op(Program *program, size_t index, const MicroOp *op, uns
   detail->part = (uint8_t)part;
   step->port_choices = op->port_choices;
   step->slots_taken = (int16_t)slots;
-  step->slots_needed = slots ? (int16_t)smaller(slots, program->width) : FOLLOWER;
+  step->slots_needed = !slots         ? FOLLOWER
+                       : op->together ? (int16_t)smaller(slots, program->width)
+                                      : 1;
   step->retire_slots = (uint8_t)smaller(slots, program->retire_width);
   program_demand(program, POOL_REORDER_BUFFER, (int)slots, (int)slots);
-  if (op->scheduler)
+  if (op->scheduler) {
     program_demand(program, POOL_BUFFER + op->scheduler - 1u, 1, 1);
+    program_demand(program, POOL_INTAKE + op->scheduler - 1u, 1, 1);
+  }
   return step;
 }
 
@@ -262,7 +266,6 @@ static void charge_front_end(const TunedBuilder *builder, Program *program,
   double cycles =
       front_end_cycles(model, builder->plans.items, builder->plans.count, settings->loop);
   int64_t cost = (int64_t)(cycles * CYCLE_CREDIT + 0.5);
-  program->credit_limit = 1;
   if (settings->lifted & LIFT_FRONT_END || !slots || cost * program->width <= slots * CYCLE_CREDIT)
     return;
   for (size_t at = 0; at < program->steps.count; at++) {
@@ -281,6 +284,8 @@ Status tuned_build(TunedBuilder *builder, Program *program, const Model *model, 
     return OUT_OF_MEMORY;
   for (unsigned i = 0; i < MAX_SCHEDULERS && !(settings->lifted & LIFT_WINDOW); i++)
     program_limit(program, POOL_BUFFER + i, model->tuning->scheduler_sizes[i]);
+  for (unsigned i = 0; i < MAX_SCHEDULERS && !(settings->lifted & LIFT_WIDTH); i++)
+    program_limit(program, POOL_INTAKE + i, model->tuning->scheduler_intakes[i]);
   Status status = make_plans(builder, program, code, settings->loop);
   if (status != DONE)
     return status;

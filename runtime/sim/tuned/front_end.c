@@ -18,6 +18,10 @@ static uint64_t end_of(const Plan *plan) {
 }
 static unsigned decoded(const Plan *plan) { return plan->fused ? 0 : plan->recipe->decoded; }
 
+static bool is_microcoded(const FrontEnd *front_end, const Recipe *recipe) {
+  return front_end->complex_limit && recipe->decoded > front_end->complex_limit;
+}
+
 /* The predecoder marks the instructions of one aligned chunk at a time. */
 typedef struct {
   const FrontEnd *front_end;
@@ -73,7 +77,7 @@ static void decode_run(const FrontEnd *front_end, Run run, Decoders *state) {
     const Recipe *recipe = plan->recipe;
     if (plan->fused || recipe->traits & TRAIT_PREFIX)
       continue;
-    if (front_end->complex_limit && recipe->decoded > front_end->complex_limit) {
+    if (is_microcoded(front_end, recipe)) {
       state->cycles +=
           divide_up(recipe->decoded, front_end->microcode_width) + front_end->microcode_penalty;
       state->decoders_left = 0;
@@ -142,25 +146,32 @@ static size_t cached_part(const FrontEnd *front_end, Run run) {
   return run.count;
 }
 
-static double cache_cycles(const FrontEnd *front_end, Run run, bool whole_cycles) {
-  uint64_t micro_ops = 0, switches = 0;
-  for (size_t i = 0; i < run.count; i++) {
-    micro_ops += decoded(&run.items[i]);
-    if (front_end->complex_limit && decoded(&run.items[i]) > front_end->complex_limit)
-      switches += front_end->microcode_penalty;
+/* Microcode takes over the front end, so the cycle that it interrupts is cut short. */
+static double cache_cycles(const FrontEnd *front_end, Run run) {
+  uint64_t micro_ops = 0, cycles = 0;
+  for (const Plan *plan = run.items; plan < run.items + run.count; plan++) {
+    if (!is_microcoded(front_end, plan->recipe)) {
+      micro_ops += decoded(plan);
+      continue;
+    }
+    cycles += divide_up(micro_ops, front_end->cache_width) +
+              divide_up(decoded(plan), front_end->microcode_width) +
+              front_end->cached_microcode_penalty;
+    micro_ops = 0;
   }
+  /* A front end that takes several branches a cycle need not end a cycle with the run. */
+  double last = front_end->taken_branches == 1
+                    ? (double)divide_up(micro_ops, front_end->cache_width)
+                    : (double)micro_ops / front_end->cache_width;
   uint64_t lines = run.items[run.count - 1].placed->address / front_end->cache_line -
                    run.items[0].placed->address / front_end->cache_line + 1;
-  double delivery = whole_cycles ? (double)divide_up(micro_ops, front_end->cache_width)
-                                 : (double)micro_ops / front_end->cache_width;
-  return slower(delivery, (double)lines / front_end->taken_branches) + (double)switches;
+  return slower((double)cycles + last, (double)lines / front_end->taken_branches);
 }
 
 static double run_cycles(const FrontEnd *front_end, Run run, bool may_cache) {
   Run cached = {run.items, may_cache ? cached_part(front_end, run) : 0};
   Run rest = {run.items + cached.count, run.count - cached.count};
-  double cycles =
-      cached.count ? cache_cycles(front_end, cached, front_end->taken_branches == 1) : 0;
+  double cycles = cached.count ? cache_cycles(front_end, cached) : 0;
   if (rest.count) {
     Decoders decoders = {0};
     decode_run(front_end, rest, &decoders);
@@ -194,7 +205,7 @@ double front_end_cycles(const Model *model, const Plan *plans, size_t count, boo
     slots += plan->slots;
     taken += plan->taken;
     bufferable &= (flow == FLOW_NEXT || flow == FLOW_BRANCH || flow == FLOW_JUMP) &&
-                  decoded(plan) <= front_end->complex_limit;
+                  !is_microcoded(front_end, plan->recipe);
   }
   if (!loop && !taken)
     return end_to_end_cycles(front_end, (Run){plans, count});

@@ -14,10 +14,8 @@ static void add_homes(const Model *model, RegisterSet *set, unsigned reg) {
   const Register *entry = &model->registers[reg];
   if (!reg || entry->flags & REGISTER_CONSTANT)
     return;
-  const uint16_t *homes =
-      &model->register_lists[entry->first + entry->sub_count + entry->super_count];
   for (unsigned i = 0; i < entry->home_count; i++)
-    add(set, homes[i]);
+    add(set, homes_of(model, reg)[i]);
 }
 
 static void add_flags(const Model *model, RegisterSet *set, unsigned flags) {

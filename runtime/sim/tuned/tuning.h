@@ -20,7 +20,7 @@ struct MicroOp {
   uint8_t role;      /* Role */
   uint8_t slots;     /* at rename; 0 if it is fused with the one before */
   uint8_t scheduler; /* one more than its index; 0 for none */
-  uint8_t unused;
+  uint8_t together;  /* its slots must all be in one cycle */
 };
 
 enum {
@@ -53,12 +53,10 @@ struct Recipe {
   uint8_t unused;
 };
 
-enum { MAX_SCHEDULERS = 12 };
-
 typedef struct {
   uint16_t fetch_bytes, predecode_width, length_change_penalty;
   uint16_t decoders, decoded_width, complex_limit, last_decoder_fuses;
-  uint16_t microcode_width, microcode_penalty, queue;
+  uint16_t microcode_width, microcode_penalty, cached_microcode_penalty, queue;
   uint16_t cache_size, cache_width, cache_line, cache_window, cache_window_limit, jump_erratum;
   uint16_t loop_buffer, loop_buffer_unrolls;
   uint16_t taken_branches, taken_cycles, call_cycles;
@@ -72,6 +70,7 @@ struct Tuning {
   uint16_t pointer_chase_gain, merges_partial, syncs_stack;
   uint16_t stack_pointer, flags_register;
   uint16_t scheduler_sizes[MAX_SCHEDULERS];
+  uint16_t scheduler_intakes[MAX_SCHEDULERS]; /* micro-ops a cycle; 0 for any number */
 };
 
 /* Usages 1 onwards are each port alone, for one cycle. */
