@@ -24,6 +24,8 @@ def parse_block_list(text: str, name: str) -> Sequence[bytes | BadRow]:
     """The machine code of each row. Titles, the header, comments and blank rows have no entry."""
     if text.count("\n") > MAX_BLOCKS + _HEADER_SEARCH_ROWS:
         raise LimitError(f"{name} has more than the limit of {MAX_BLOCKS:,} rows. Split it.")
+    if plain := _plain_list(text):
+        return plain
     lines = [line for line in text.split("\n") if line.lstrip(_BLANK)[:1] not in ("", "#")]
     if lines and lines[0].startswith("sep="):  # Excel's note of the delimiter
         del lines[0]
@@ -38,6 +40,16 @@ def parse_block_list(text: str, name: str) -> Sequence[bytes | BadRow]:
         except ValueError:
             pass
     return [_parse_hex(cell) for cell in cells]
+
+
+def _plain_list(text: str) -> list[bytes] | None:
+    """The usual list, of nothing but hex, read with no Python for each row."""
+    if " " in text or "\t" in text:
+        return None
+    try:
+        return list(map(bytes.fromhex, text.removeprefix("hex\n").split()))
+    except ValueError:
+        return None
 
 
 def _column_under_header(lines: list[str], name: str) -> list[str] | None:

@@ -32,11 +32,13 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `mca` and return its exit status."""
-    if argv is None:
-        # The process is short and makes few cycles: most collections would only scan its imports.
-        gc.set_threshold(200_000, 20, 100)
-    words = list(sys.argv[1:] if argv is None else argv)
-    return console.run_guarded("mca", lambda: _run(words))
+    if argv is not None:
+        return console.run_guarded("mca", lambda: _run(list(argv)))
+    # The process is ours, and makes few cycles: most collections would only scan its imports.
+    gc.set_threshold(200_000, 20, 100)
+    status = main(sys.argv[1:])
+    gc.freeze()  # nor need there be one at exit
+    return status
 
 
 def build_parser(command: str) -> argparse.ArgumentParser:

@@ -10,20 +10,23 @@ COLUMNS = ("hex", "cycles_per_iteration", "total_cycles", "error")
 Outcome = tuple[float, int] | str
 
 
+class _Tails(dict[Outcome, str]):
+    """The ends of rows. Floats print slowly, and a batch has few distinct figures."""
+
+    def __missing__(self, outcome: Outcome) -> str:
+        if isinstance(outcome, str):
+            tail = self[outcome] = f",,,{_cell(outcome)}\n"
+        else:
+            tail = self[outcome] = f",{round(outcome[0], 4)},{outcome[1]},\n"
+        return tail
+
+
 def render_csv(blocks: Sequence[bytes | BadRow], outcomes: Sequence[Outcome]) -> str:
     """A header, and a row for each block."""
-    # A batch has far fewer distinct figures than rows, and formatting a float is slow.
-    tails = {
-        outcome: f",,,{_cell(outcome)}\n"
-        if isinstance(outcome, str)
-        else f",{round(outcome[0], 4)},{outcome[1]},\n"
-        for outcome in set(outcomes)
-    }
-    rows = [
-        (block.hex() if isinstance(block, bytes) else _cell(block.text)) + tails[outcome]
-        for block, outcome in zip(blocks, outcomes, strict=True)
-    ]
-    return ",".join(COLUMNS) + "\n" + "".join(rows)
+    parts = [",".join(COLUMNS) + "\n"] * (1 + 2 * len(blocks))
+    parts[1::2] = [row.hex() if isinstance(row, bytes) else _cell(row.text) for row in blocks]
+    parts[2::2] = map(_Tails().__getitem__, outcomes)
+    return "".join(parts)
 
 
 def json_rows(
