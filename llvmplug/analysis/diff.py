@@ -33,7 +33,7 @@ class RegionDiff:
     # "faster", "slower", "same", "added", "vanished", "broken" (only the old side could be
     # analysed) or "unknown" (the old side could not be).
     status: str
-    # What the next three count cycles per: "element" or "iteration".
+    # What the next three count cycles per: "element", "byte" or "iteration".
     basis: str | None = None
     old_cycles: float | None = None
     new_cycles: float | None = None
@@ -118,10 +118,8 @@ def _compare(
     elif before is None or after is None:
         status = "unknown" if before is None else "broken"
     else:
-        basis = "iteration"
-        if old.elements_per_iteration and new.elements_per_iteration:
-            basis = "element"
-            before, after = before / old.elements_per_iteration, after / new.elements_per_iteration
+        basis, old_work, new_work = _basis(old, new)
+        before, after = before / old_work, after / new_work
         change = 100 * (after - before) / max(before, _ROUNDING)
         change = change if abs(change) > _ROUNDING else 0.0
         status = "slower" if change > 0 else "faster" if change < 0 else "same"
@@ -142,6 +140,16 @@ def _compare(
         new=new,
         listing=tuple(_align(old.instructions, new.instructions)) if old and new else (),
     )
+
+
+def _basis(old: RegionResult, new: RegionResult) -> tuple[str, int, int]:
+    """The unit to compare by, and how many of them an iteration of each side does."""
+    if old.elements_per_iteration and new.elements_per_iteration:
+        return "element", old.elements_per_iteration, new.elements_per_iteration
+    # Vector copies and bitwise work do not show their elements, yet vectorising them must pass.
+    if old.vector_bits != new.vector_bits and old.bytes_per_iteration and new.bytes_per_iteration:
+        return "byte", old.bytes_per_iteration, new.bytes_per_iteration
+    return "iteration", 1, 1
 
 
 def _align(

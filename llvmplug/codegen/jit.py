@@ -36,14 +36,6 @@ class JitObject:
     signature: str
     code: tuple[JitFunction, ...]
 
-    @property
-    def data(self) -> bytes:
-        return self.code[0].data
-
-    @property
-    def functions(self) -> tuple[str, ...]:
-        return (self.code[0].symbol,)
-
 
 def is_jitted(value: object) -> bool:
     """Whether `value` was made by `numba.jit` or `numba.njit`."""

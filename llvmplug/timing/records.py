@@ -1,11 +1,14 @@
 """The record that one compiler invocation leaves for `mca timing`: the only code that knows it.
 
-A record is three lines: a header with the version and a checksum, a summary, and the timeline.
-A report on a whole build parses only the summaries. docs/timing.md gives the format.
+A record is a header with the version and a checksum, a summary, and then a line for each span,
+longest first. A report on a whole build parses only the summaries, and its trace only as many spans
+as it has room for. docs/timing.md gives the format.
 """
 
 from __future__ import annotations
 
+import io
+import itertools
 import json
 import os
 import re
@@ -22,6 +25,7 @@ VERSION = 1
 SUFFIX = ".mca-timing"
 _HEADER = re.compile(rb"mca-timing (\d{1,9}) ([0-9a-f]{8})\r?\n")
 _TABLES = ("phases", "headers", "templates", "passes")
+_LEAST_SECONDS = 0.0005  # for a place in a ranking; clang's own default granularity
 _MAX_MICROSECONDS = 1 << 62
 
 
@@ -69,15 +73,15 @@ def encode_record(trace: TraceTimingManager, invocation: Invocation) -> bytes:
     threads: dict[int, int] = {}
     timeline = [
         [s.name, threads.setdefault(s.thread, len(threads)), s.start - first, s.length, s.detail]
-        for s in spans
+        for s in sorted(spans, key=lambda span: -span.length)
     ]
-    body = "".join(json.dumps(part, separators=(",", ":")) + "\n" for part in (summary, timeline))
+    body = "".join(json.dumps(part, separators=(",", ":")) + "\n" for part in (summary, *timeline))
     return f"mca-timing {VERSION} {zlib.crc32(body.encode()):08x}\n{body}".encode()
 
 
 def decode_record(data: bytes) -> Record:
     try:
-        fields = json.loads(_lines(data)[0])
+        fields = json.loads(_lines(data, 1)[0])
         invocation = Invocation(
             _checked(fields["kind"], str),
             tuple(_checked(path, str) for path in _checked(fields["inputs"], list)),
@@ -97,10 +101,11 @@ def decode_record(data: bytes) -> Record:
     return Record(invocation, start, wall, *tables)
 
 
-def decode_timeline(data: bytes) -> list[Span]:
-    """Spans from the record's `start`. Threads are numbered from 0."""
+def decode_timeline(data: bytes, most: int) -> list[Span]:
+    """The `most` longest spans, counted from the record's `start`. Threads are numbered from 0."""
     try:
-        spans = [Span(*entry[:5]) for entry in json.loads(_lines(data)[1])]
+        entries = json.loads(b"[%b]" % b",".join(_lines(data, 1 + most)[1:]))
+        spans = [Span(*entry[:5]) for entry in entries]
         names, threads, starts, lengths, details = zip(*spans, strict=True) if spans else [()] * 5
         _check_times([*threads, *starts, *lengths])
         "".join(names + details)  # Raises unless all are strings.
@@ -111,18 +116,18 @@ def decode_timeline(data: bytes) -> list[Span]:
     return spans
 
 
-def _lines(data: bytes) -> list[bytes]:
+def _lines(data: bytes, count: int) -> list[bytes]:
+    """The first lines after the header, once the whole record has been checked."""
     header = _HEADER.match(data)
     if not header:
         raise DamagedRecord("it is not a timing record" if data else "it is empty")
     if int(header[1]) != VERSION:
         raise DamagedRecord(f"its version is {int(header[1])}, and this release reads {VERSION}")
-    body = data[header.end() :]
     if b"\r" in header[0]:
-        body = body.replace(b"\r\n", b"\n")
-    if zlib.crc32(body) != int(header[2], 16):
+        return _lines(data.replace(b"\r", b""), count)
+    if zlib.crc32(memoryview(data)[header.end() :]) != int(header[2], 16):
         raise DamagedRecord("it is cut short or corrupt")
-    return body.split(b"\n", 2)
+    return list(itertools.islice(io.BytesIO(data), 1, 1 + count))
 
 
 def _checked(value: Any, kind: type) -> Any:
@@ -157,6 +162,6 @@ def _summarise(trace: TraceTimingManager, directory: str) -> dict[str, dict[str,
         elif phase and node.parent is phase and phase.name != phases.FRONTEND:
             tables["passes"][node.name] += interval.wall
     return {
-        key: {name: round(seconds * 1e6) for name, seconds in table.items()}
+        key: {n: round(s * 1e6) for n, s in table.items() if s >= _LEAST_SECONDS or key == "phases"}
         for key, table in tables.items()
     }

@@ -12,8 +12,8 @@ from llvmplug.timing.trace import trace_document, trace_event
 from llvmplug.timing.tree import ROOT_NAME
 from llvmplug.views.layout import Style, shorten, table
 
-# About 100 MB of JSON, which Perfetto still opens in a browser.
-MAX_TRACE_EVENTS = 1_000_000
+# About 70 MB of JSON, which Perfetto still opens in a browser.
+MAX_TRACE_EVENTS = 500_000
 
 
 def render_build_times(times: BuildTimes, style: Style) -> str:
@@ -59,17 +59,14 @@ def render_build_trace(jobs: Sequence[Job], skipped: list[str]) -> str:
     events: list[str] = []
     lanes = 0
     for done, (lane, job) in enumerate(_in_lanes(jobs)):
+        share = max(1, (MAX_TRACE_EVENTS - len(events)) // (len(jobs) - done))
         try:
-            spans = decode_timeline(read_record_file(job.path))
+            spans = decode_timeline(read_record_file(job.path), share)
         except DamagedRecord as error:
             skipped.append(f"left {job.path} out of the trace: {error}")
             continue
-        share = max(1, (MAX_TRACE_EVENTS - len(events)) // (len(jobs) - done))
-        if len(spans) > share:
-            longest = sorted(range(len(spans)), key=lambda i: -spans[i].length)[:share]
-            spans = [spans[i] for i in sorted(longest)]
         lanes = max(lanes, lane)
-        for span in spans:
+        for span in sorted(spans, key=lambda span: span.start):
             if span.name == ROOT_NAME:
                 span = span._replace(name=os.path.basename(job.title), detail=job.title)
             events.append(trace_event(span, lane, job.start - origin))

@@ -1,12 +1,11 @@
-"""How the time in our own passes grows with the module, and what the symbol tables cost and save."""
+"""How the time in our passes grows with the module, and what the symbol tables cost and save."""
 
-import gc
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from unittest import mock
 
-from benchmarks.harness import Bench, BenchmarkError, Row, Usage, within
+from benchmarks._in_process import mean_time
+from benchmarks.harness import Bench, BenchmarkError, Row, within
 from llvmplug.codegen.ir.pipelines import fence_markers, number_markers
 from llvmplug.codegen.lowering import lower_assembly
 from llvmplug.codegen.pass_manager import Context
@@ -61,19 +60,6 @@ def _lower(regions: int, ir: str, assembly: str) -> None:
         raise BenchmarkError(f"lowering found {found} regions of {regions}")
 
 
-def _time(work: Callable[[], object], repeat: int) -> Usage:
-    """The mean of `repeat` runs, each with the freeing of its garbage."""
-    gc.collect()
-    gc.freeze()  # What this process held before is no cost of the work.
-    cpu, wall = time.process_time(), time.perf_counter()
-    for _ in range(repeat):
-        work()
-        gc.collect()
-    usage = Usage((time.process_time() - cpu) / repeat, (time.perf_counter() - wall) / repeat)
-    gc.unfreeze()
-    return usage
-
-
 def _scan(_: object, scope: Scope, name: str) -> Node | None:
     return next((node for node in scope if node.symbol == name), None)
 
@@ -101,7 +87,7 @@ def run(bench: Bench) -> Iterator[Row]:
         smaller = None
         for size in sizes:
             work = partial(_lower, size, *_module(size, size if together else 1))
-            usage = _time(work, max(1, 10 * sizes[0] // size))
+            usage = mean_time(work, max(1, 10 * sizes[0] // size))
             if smaller:
                 case = f"Lowering {size:,} regions, {shape}, beside a tenth as many"
                 yield within(case, usage, smaller, at_most=12)
@@ -109,15 +95,15 @@ def run(bench: Bench) -> Iterator[Row]:
 
     size = sizes[0] * 2
     work = partial(_lower, size, *_module(size, size))
-    kept = _time(work, 3)
+    kept = mean_time(work, 3)
     for way, lookup in (("scanning for each name", _scan), ("rebuilding the table", _rebuild)):
         with mock.patch.object(SymbolTableCollection, "lookup", lookup):
-            other = _time(work, 1)
+            other = mean_time(work, 1)
         case = f"Lowering {size:,} regions in one function, beside {way}"
         yield Row(case, kept, other, f"{other.cpu / kept.cpu:.0f} times as fast")
 
     labels = sizes[-1]
-    upkeep, bare = (_time(partial(_edit, labels, table), 3) for table in (True, False))
+    upkeep, bare = (mean_time(partial(_edit, labels, table), 3) for table in (True, False))
     cost = (upkeep.cpu - bare.cpu) / (3 * labels) * 1e6
     case = f"Upkeep of a symbol table over {3 * labels:,} edits, beside the edits alone"
     yield Row(case, upkeep, bare, f"{cost:.2f} µs an edit")

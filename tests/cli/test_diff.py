@@ -96,6 +96,11 @@ def test_a_report_of_schema_1_stays_readable(mca, builds):
             {"elements_per_iteration": 8},
             (0, "faster", "element", -75),
         ),
+        (
+            {"vector_bits": 0, "bytes_per_iteration": 4},
+            {"vector_bits": 256, "bytes_per_iteration": 32, "cycles_per_iteration": 8},
+            (0, "faster", "byte", -75),
+        ),
         ({}, {"cycles_per_iteration": None, "error": "no AVX"}, (1, "broken", None, None)),
     ],
 )

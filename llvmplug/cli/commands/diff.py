@@ -106,7 +106,11 @@ def _read(path: str) -> Report | Build:
 
 def _checked(saved: Report, name: str) -> Report:
     for region in saved.regions:
-        figures = (region.cycles_per_iteration, region.elements_per_iteration)
+        figures = (
+            region.cycles_per_iteration,
+            region.elements_per_iteration,
+            region.bytes_per_iteration,
+        )
         if not all(0 <= (figure or 0) < _LARGEST_FIGURE for figure in figures):
             raise McaError(f"{name} has an impossible figure for {region.id}. Save it again.")
     return saved
