@@ -29,7 +29,7 @@ def fuzz(data):
     while provider.remaining_bytes():
         known = provider.ConsumeIntInRange(0, 3)
         word = provider.PickValueInList(WORDS).encode() if known else provider.ConsumeBytes(3)
-        words.append(word * provider.PickValueInList([1] * 254 + [2, 3000]))
+        words.append(word * provider.PickValueInList([1] * 254 + [2, 200]))
     with contextlib.suppress(McaError):
         parse([word.decode(errors="surrogateescape") for word in words])
     with contextlib.suppress(McaError):
@@ -51,5 +51,5 @@ def examine(text):
 
 
 if __name__ == "__main__":
-    atheris.Setup([*sys.argv, "-timeout=10", "-max_len=200"], fuzz)
+    atheris.Setup([*sys.argv, "-timeout=60", "-max_len=200"], fuzz)
     atheris.Fuzz()

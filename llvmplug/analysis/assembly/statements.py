@@ -46,7 +46,8 @@ def _split(text: str, architecture: str, semicolon_comments: bool) -> Iterator[t
 
     semicolon = ";.*" if semicolon_comments else r";[ \t]*LLVM-MCA-.*|;"
     pattern = rf"(?m){_QUOTED}|/\*(?s:.*?)(?:\*/|\Z)|{DIALECTS[architecture].comment}|{semicolon}"
-    for number, line in enumerate(re.sub(pattern, replace, text).split("\n"), 1):
+    plain = text.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    for number, line in enumerate(re.sub(pattern, replace, plain).split("\n"), 1):
         for part in line.split("\0"):
             if part and not part.isspace():
                 yield number, part
