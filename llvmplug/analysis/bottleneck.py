@@ -37,11 +37,10 @@ def diagnose_repeated(trial: Trial) -> Diagnosis:
     else:
         finding, chains = _throughput_finding(trial, kind, bounds[kind]), []
     if highest < _EXPLAINS * trial.cycles:
-        if trial.cycles_without(Limit.WINDOW) < _EXPLAINS * trial.cycles:
+        if cycles_overlapped(trial) < _EXPLAINS * trial.cycles:
             finding, chains = _window_finding(trial)
         else:
-            cause = "stalls in program order" if trial.model.in_order else "limits that interact"
-            detail = f"{finding.detail}; {cause} add the rest"
+            detail = f"{finding.detail}; limits that interact add the rest"
             finding = Finding(kind, detail, finding.instructions)
     return Diagnosis(
         finding,
@@ -66,6 +65,13 @@ def diagnose_single_pass(trial: Trial) -> Diagnosis:
 def slowest(chains: Sequence[Chain]) -> list[Chain]:
     """The slowest of sorted chains, and those that tie with it."""
     return [chain for chain in chains if chain.cycles >= chains[0].cycles * (1 - CLOSE)]
+
+
+def cycles_overlapped(trial: Trial) -> float:
+    """The cycles if any later work could run while an instruction waits."""
+    if not trial.model.in_order:
+        return trial.cycles_without(Limit.WINDOW)
+    return max([trial.cycles_without(Limit.REGISTERS), *(chain.cycles for chain in trial.chains)])
 
 
 def busiest_ports(trial: Trial) -> list[int]:
@@ -173,8 +179,9 @@ def _on_path(trial: Trial, chain: Chain) -> tuple[int, ...]:
 def _window_finding(trial: Trial) -> tuple[Finding, list[Chain]]:
     chain = _longest(trial)
     places = _on_path(trial, chain)
+    stall = "this in-order CPU stalls" if trial.model.in_order else "the out-of-order window fills"
     detail = (
-        f"the out-of-order window fills behind a chain of {_cycles(chain.cycles)} through "
+        f"{stall} behind a chain of {_cycles(chain.cycles)} through "
         f"{trial.mention(places)}, so too few iterations overlap"
     )
     return Finding("window", detail, places), [chain]

@@ -134,7 +134,9 @@ def _body_flags(body: Body, model: CpuModel) -> Iterator[Finding]:
         yield Finding("paths", detail)
     elif body.path_count > len(body.paths):
         total = f"{body.path_count:,}" if body.path_count < 10**9 else "over a billion"
-        yield Finding("paths", f"has {total} paths, of which the {len(body.paths)} likeliest ran")
+        yield Finding(
+            "paths", f"has {total} paths; the report keeps the likeliest {len(body.paths)}"
+        )
 
 
 def _work(path: Sequence[Located], motion: Motion, body: Body, region: Region) -> Work:

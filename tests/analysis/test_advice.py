@@ -186,6 +186,17 @@ def test_interleaving_long_chains_relieves_the_window():
     check_gain("window", predict(body(1)), predict(body(10)), work=10)
 
 
+def test_interleaving_relieves_a_cpu_that_runs_in_order():
+    def body(streams):
+        steps = [f"fmul s{n}, s30, s31" for n in range(streams)]
+        steps += [f"fadd s{n}, s{n}, s31" for _ in range(5) for n in range(streams)]
+        return f"top: {';'.join(steps)}; subs x0, x0, #1; b.ne top"
+
+    before = predict(body(1), "cortex-a55")
+    assert before.bottleneck.kind == "window" and "in-order" in before.bottleneck.detail
+    check_gain("window", before, predict(body(8), "cortex-a55"), work=8, tolerance=0.6)
+
+
 def test_advice_is_ranked_by_gain(compiled):
     speedups = [advice.speedup for advice in compiled(DOT, *SCALAR, AVX2).advice]
     assert len(speedups) > 1 and speedups == sorted(speedups, reverse=True)

@@ -127,7 +127,8 @@ def _carriers(chains: Sequence[Chain]) -> frozenset[int]:
 def _is_false(trial: Trial, link: Dependency) -> bool:
     """Whether the link enters by the destination, and not by the source, which comes last."""
     consumer = trial.code[link.consumer]
-    if not plays(consumer, Role.FALSE_DEPENDENCY):
+    zeroed = plays(trial.code[link.producer], Role.UNTYPED)
+    if zeroed or not plays(consumer, Role.FALSE_DEPENDENCY):
         return False
     needed = set(trial.code[link.producer].writes).intersection(consumer.reads)
     vector = idioms_of(consumer.architecture).vector_prefix

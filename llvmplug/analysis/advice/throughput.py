@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from llvmplug.analysis.advice.idea import AT_BEST, Idea
 from llvmplug.analysis.advice.unrolling import COPIES, cycles_unrolled, loop_overhead
-from llvmplug.analysis.bottleneck import busiest_ports, port_users
+from llvmplug.analysis.bottleneck import busiest_ports, cycles_overlapped, port_users
 from llvmplug.analysis.idioms import Role, idioms_of, plays
 from llvmplug.analysis.trial import Trial
 from llvmplug.machine.decoder import decode_one
-from llvmplug.machine.instruction import Flow
 from llvmplug.machine.simulation import Limit
 
 # A limit binds if alone it would take this share of the cycles.
@@ -100,13 +99,11 @@ def shorten(trial: Trial) -> Idea | None:
 
 
 def overlap(trial: Trial) -> Idea | None:
-    """The out-of-order window has no end."""
-    if trial.model.in_order or any(item.flow is Flow.SYSTEM for item in trial.code):
-        return None
+    """No instruction holds up those that do not need it."""
     return Idea(
         "window",
         "overlap more iterations",
-        trial.cycles_without(Limit.WINDOW),
+        cycles_overlapped(trial),
         "Interleave the steps of several iterations, or split the loop into shorter ones.",
         caveat=AT_BEST,
     )

@@ -3,7 +3,7 @@
 import functools
 
 from llvmplug.analysis.advice.dependencies import is_reduction
-from llvmplug.analysis.advice.idea import ABOUT, Idea
+from llvmplug.analysis.advice.idea import ABOUT, AT_BEST, Idea
 from llvmplug.analysis.elements import Work, is_dense
 from llvmplug.analysis.idioms import Role, VectorProbe, idioms_of, plays
 from llvmplug.analysis.strides import Stream
@@ -16,6 +16,7 @@ from llvmplug.machine.simulator import UnsupportedInstruction, describe
 
 # A wider vector counts only if it gets this much more done in a cycle.
 _WORTHWHILE = 1.3
+_WIDEST_RECORD = 8
 
 
 def use_vectors(trial: Trial, work: Work) -> Idea | None:
@@ -24,7 +25,9 @@ def use_vectors(trial: Trial, work: Work) -> Idea | None:
     if not (probe and work.element_size and _is_vectorisable(trial)):
         return None
     used = vector_width(trial.path)
-    factor = probe.bits / (used or 8 * work.element_size)
+    # An element may be a record, such as a pixel, all of whose fields take lanes.
+    record = max(stream.stride or 0 for stream in trial.motion.streams) // (work.elements or 1)
+    factor = probe.bits / (used or 8 * max(work.element_size, min(record, _WIDEST_RECORD)))
     divides = sum(plays(instruction, Role.DIVIDE) for instruction in trial.code)
     divide = probe.divides.get(work.element_size)
     dividing = divides * _reciprocal_throughput(trial.model, divide) if divide else 0
@@ -38,7 +41,10 @@ def use_vectors(trial: Trial, work: Work) -> Idea | None:
     if any(plays(instruction, Role.FLOATING) for instruction in chained):
         hint = f"Compile with -O3 {target} -ffast-math, which lets it reorder the arithmetic."
     action = f"vectorise this scalar loop, {factor:.0f} elements at a time"
-    return Idea("vectorize", action, cycles, hint, caveat=ABOUT)
+    # Arithmetic on narrow integers often needs wider lanes than they have in memory.
+    return Idea(
+        "vectorize", action, cycles, hint, caveat=AT_BEST if work.element_size < 4 else ABOUT
+    )
 
 
 def _is_vectorisable(trial: Trial) -> bool:
