@@ -16,6 +16,7 @@ SECTION = ".mca_code_segments"
 VERSION = 1
 MAX_RECORDS = 1_000_000
 
+_MOST_DAMAGE = 64  # places to look past: each search for the next record may read all the rest
 _MAGIC = b"MCAS"
 _HEADER = struct.Struct("<4sHI")  # magic, version, length of the whole record
 _FIELD = struct.Struct("<HI")  # tag, length of the value
@@ -173,24 +174,24 @@ def decode(data: bytes) -> tuple[list[Record[int]], list[str]]:
     versions: set[int] = set()
     damaged: list[int] = []
     position = 0
-    while position < len(data):
+    while position < len(data) and len(damaged) < _MOST_DAMAGE:
         start = data.find(_MAGIC, position)
         if data[position : start if start >= 0 else None].strip(b"\0"):  # linkers pad with zeros
             damaged.append(position)
         if start < 0:
             break
-        if len(records) + len(damaged) >= MAX_RECORDS:
-            raise LimitError(f"{SECTION} holds more than {MAX_RECORDS:,} records")
+        if len(records) >= MAX_RECORDS:
+            raise LimitError(f"{SECTION} holds more than the limit of {MAX_RECORDS:,} records")
         position = start + len(_MAGIC)
         try:
             _, version, length = _HEADER.unpack_from(data, start)
             if not _HEADER.size <= length <= len(data) - start:
                 raise ValueError("bad length")
-            position = start + length
             if version == VERSION:
-                records.append(_record(dict(_fields(data, start + _HEADER.size, position))))
+                records.append(_record(dict(_fields(data, start + _HEADER.size, start + length))))
             else:
                 versions.add(version)
+            position = start + length
         except (struct.error, ValueError, LookupError):
             damaged.append(start)
     warnings = []

@@ -6,7 +6,6 @@ decoded and analysed in full, so the cost of a large library lies in the C core.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache, partial
@@ -15,8 +14,8 @@ from typing import NamedTuple
 
 from llvmplug.analysis import limits
 from llvmplug.analysis.cpu_choice import choose_cpus
-from llvmplug.analysis.forking import forked_map
 from llvmplug.analysis.options import Options
+from llvmplug.analysis.parallel import parallel_map
 from llvmplug.analysis.regions import predict_region
 from llvmplug.analysis.results import SCHEMA, RegionResult
 from llvmplug.binary.demangle import demangle
@@ -33,7 +32,7 @@ from llvmplug.timing import NULL_TIMING, TimingManager
 MAX_LOOPS = 5_000_000
 
 _BATCH = 4096
-_WORTH_PROCESSES = 64  # loops to analyse
+_ANALYSED_AT_ONCE = 128  # by each core
 _WORTH_A_WARNING = 0.01  # of a profile
 
 # Called with the phase, and how much of how much is done.
@@ -99,6 +98,7 @@ def scan(
     if len(cpus) > 1:
         raise McaError(f'scan takes one CPU, not "{cpu}". Run it once for each.')
     model = load_model(cpus[0], options.model)
+    jobs = limits.job_count(options.jobs)
     with timing.scope("Find loops"):
         heats = _heats(surveys, profile, name, warnings) if profile else {}
         found = list(islice(_find(surveys, heats, progress), MAX_LOOPS + 1))
@@ -106,24 +106,21 @@ def scan(
             raise LimitError(f"{name} has more than the limit of {MAX_LOOPS:,} loops")
     with timing.scope("Rank"):
         wanted = [loop for loop in found if _is_placed_as_asked(loop, query)]
-        ranked = _ranked(wanted, model, options, query, progress)
+        ranked = _ranked(wanted, model, jobs, query, progress)
+    how = replace(options, advice=False)
+    analyse = partial(_result, model=model, options=how, query=query, profiled=bool(profile))
     results: list[LoopResult] = []
-    total = min(len(ranked), query.top or len(ranked))
-    jobs = limits.job_count(options.jobs) if total >= _WORTH_PROCESSES else 1
-    analyse = partial(
-        _result,
-        model=model,
-        options=replace(options, advice=False),
-        query=query,
-        profiled=bool(profile),
-    )
-    with timing.scope("Analyse"), closing(forked_map(analyse, ranked, jobs)) as analysed:
-        for result, said in analysed:
-            warnings += (text for text in said if text not in warnings)
-            results += filter(None, [result])
+    total, done = min(len(ranked), query.top or len(ranked)), 0
+    with timing.scope("Analyse"):
+        while len(results) < total and done < len(ranked):
+            # As many as are still wanted, and more once the query has rejected some.
+            size = min(max(total - len(results), done - len(results)), _ANALYSED_AT_ONCE * jobs)
+            for result, said in parallel_map(analyse, ranked[done : done + size], jobs, pure=True):
+                warnings += (text for text in said if text not in warnings)
+                results += filter(None, [result])
+            done += size
             progress("Analysing", len(results), total)
-            if len(results) == total:
-                break
+    del results[total:]
     if query.order != "address":
         results.sort(key=lambda result: _exact_key(result, query.order), reverse=True)
     if failed := [result for result in results if result.error]:
@@ -186,7 +183,7 @@ def _lost(cycles: float, instructions: int, model: CpuModel) -> float:
 
 
 def _ranked(
-    loops: list[FoundLoop], model: CpuModel, options: Options, query: Query, progress: Progress
+    loops: list[FoundLoop], model: CpuModel, jobs: int, query: Query, progress: Progress
 ) -> list[FoundLoop]:
     """By their estimates. Loops with calls have none, and come last."""
     if query.order == "address":
@@ -196,7 +193,7 @@ def _ranked(
     for first in range(0, len(blocks), _BATCH):
         progress("Ranking", first, len(blocks))
         batch = blocks[first : first + _BATCH]
-        rows = predict_blocks(model, batch, 1, limits.job_count(options.jobs))
+        rows = predict_blocks(model, batch, 1, jobs)
         cycles.update(
             (code, row[0]) for code, row in zip(batch, rows, strict=True) if isinstance(row, tuple)
         )

@@ -55,7 +55,7 @@ class Leaves:
 
     def _is_tail_call(self, located: Located) -> bool:
         jump = located.linked
-        if not located.symbol or jump.flow not in (Flow.JUMP, Flow.INDIRECT_JUMP):
+        if not located.symbol or jump.flow not in (Flow.JUMP, Flow.BRANCH, Flow.INDIRECT_JUMP):
             return False
         if jump.target is None:
             return any(access.pc_relative for access in jump.accesses)

@@ -72,10 +72,13 @@ class JumpTables:
         self.targets: dict[int, Sequence[int]] = {}
 
     def extend(self, graph: Graph, roots: Sequence[int]) -> bool:
-        """Look at the jumps that are new in `graph`. Returns whether any leads somewhere."""
+        """Look at the jumps that are new in `graph`. Returns whether to build it again."""
         new = [
             b for b in graph.ending_with(Flow.INDIRECT_JUMP) if graph.lasts[b] not in self.targets
         ]
+        unseen = len(new)
+        # An orphan may be a case of another jump, and that is where its table is addressed.
+        new = [block for block in new if not graph.orphans[block]] or new
         routes = _Routes(graph, roots)
         for block in new:
             self._entries[graph.lasts[block]] = self._examine(graph, routes, block)
@@ -84,7 +87,7 @@ class JumpTables:
             entry, count, leaves = self._entries[graph.lasts[block]]
             found = list(dict.fromkeys(self._read(graph, entry, count, tables))) if entry else []
             self.targets[graph.lasts[block]] = found or ([] if leaves else [ANY_ORPHAN])
-        return any(self.targets[graph.lasts[block]] for block in new)
+        return any(self.targets[graph.lasts[block]] for block in new) or len(new) < unseen
 
     def _examine(
         self, graph: Graph, routes: "_Routes", block: int

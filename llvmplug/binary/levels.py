@@ -80,6 +80,11 @@ class Levels:
         groups.sort(key=self._weight, reverse=True)
         return [by_loop[loop] for group in groups for loop in group]
 
+    def position(self, versions: list[Loop]) -> tuple[int, int]:
+        """Sorts different loops as the source has them, as far as that is known."""
+        closing = (self._code.block(block)[-1].source for block in versions[0].own)
+        return min((source.line for source in closing if source), default=0), versions[0].header
+
     def _weight(self, versions: list[Loop]) -> tuple[bool, int]:
         """Of different loops, a nest comes first, and then the one with the most source."""
         nested = any(loop.children for loop in versions)
@@ -117,17 +122,24 @@ class Levels:
             for i in self._code.of(loop.own)
             if i.source and i.source not in below and i.linked.address in self._spans
         ]
-        inside = set(loop.blocks)
-        controlling = {
-            self._code.block(block)[-1].source
-            for block in loop.own
-            if not inside.issuperset(graph.successors(block))
-        }
+        controlling = self._exit_lines(loop)
+        if own and controlling <= set().union(*map(self._exit_lines, loop.children)):
+            return False  # one source loop, with an arm that the compiler made a loop by itself
+        if any(graph.flows[block] == Flow.INDIRECT_JUMP for block in loop.own):
+            return False
         return len({i.source for i in own}) <= _STEPPING_LINES and all(
             i.linked.flow in (Flow.NEXT, Flow.JUMP)
             or (i.linked.flow == Flow.BRANCH and i.source in controlling)
             for i in own
         )
+
+    def _exit_lines(self, loop: Loop) -> set[SourceLine | None]:
+        inside = set(loop.blocks)
+        return {
+            self._code.block(block)[-1].source
+            for block in loop.own
+            if not inside.issuperset(self._code.graph.successors(block))
+        }
 
     def _decides_on_data(self, loop: Loop) -> bool:
         """Without lines: whether a level calls, or chooses its way by what it loads."""

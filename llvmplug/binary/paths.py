@@ -59,12 +59,14 @@ def layout_order(graph: Graph, block: int) -> tuple[int, int]:
 
 
 def _weight(graph: Graph, block: int, successor: int) -> float:
-    if successor == GOAL or graph.flows[block] != Flow.BRANCH:
+    if successor == GOAL:
         return 1.0
     here, there = layout_order(graph, block), layout_order(graph, successor)
     if there[0] > here[0]:
         return _COLD
-    if graph.begins[successor] == graph.ends[block]:
+    if graph.flows[block] != Flow.BRANCH:
+        weight = 1.0
+    elif graph.begins[successor] == graph.ends[block]:
         weight = _FALLS_THROUGH
     else:
         weight = _BACKWARD if there <= here else _FORWARD
@@ -113,8 +115,12 @@ def _acyclic(
             stack.append((unseen, iter(edges[unseen])))
             continue
         stack.pop()
-        weights = {to: _weight(graph, block, real) for real, to in edges[block] if to in costs}
-        if weights:
+        viable = [step for step in edges[block] if step[1] in costs]
+        if len(viable) == 1:  # most blocks
+            to = viable[0][1]
+            choices[block], costs[block], totals[block] = [(costs[to], to)], costs[to], totals[to]
+        elif viable:
+            weights = {to: _weight(graph, block, real) for real, to in viable}
             whole = sum(weights.values())
             turns = ((costs[to] - math.log(weight / whole), to) for to, weight in weights.items())
             choices[block] = sorted(turns)

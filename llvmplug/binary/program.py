@@ -135,7 +135,7 @@ class Program:
             # Falling through such a call would invent a loop. Elsewhere it does no harm.
             ending = [at for at, to, _ in graph.calls(in_loops=True) if to and not self.returns(to)]
             stops.update(ending)
-            may_grow = not all_code or graph.has_orphans
+            may_grow = not all_code or graph.has_orphans or bool(tables.targets)
             if not (may_grow and tables.extend(graph, roots)) and not ending:
                 break
         return graph
@@ -192,6 +192,9 @@ class Program:
         name = None
         if instruction.flow in (Flow.CALL, Flow.JUMP) and instruction.target:
             name = self.symbol_at(instruction.target)
+        elif instruction.flow == Flow.BRANCH and instruction.target:
+            stub = self.imports.stub_at(instruction.target)  # a conditional tail call
+            name = stub.symbol.name if stub else None
         elif instruction.flow in (Flow.INDIRECT_CALL, Flow.INDIRECT_JUMP):
             slots = [access.address.offset for access in instruction.accesses if access.pc_relative]
             symbol = self.imports.symbol_at(slots[0]) if slots else None

@@ -178,7 +178,7 @@ class Sites:
         site = partial(Site, name, function.name, "function", function.begin)
         if not chosen:
             yield site(partial(block_bodies, code, levels, spans))
-        for group in levels.source_loops(chosen):
+        for group in sorted(levels.source_loops(chosen), key=levels.position):
             yield site(partial(loop_bodies, code, [chosen[loop] for loop in group]))
 
 

@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import lru_cache
+from threading import Lock
 from typing import NamedTuple
 
 from llvmplug.binary.bodies import Code, Leaves
@@ -10,7 +12,7 @@ from llvmplug.binary.graph import Graph, Loop
 from llvmplug.binary.marked import Bodies
 from llvmplug.binary.model import Region
 from llvmplug.binary.paths import loop_routes
-from llvmplug.binary.program import Lines, Program, Range
+from llvmplug.binary.program import Program, Range
 from llvmplug.binary.records import read_records
 from llvmplug.binary.regions import region_id, region_of
 from llvmplug.binary.sites import Site
@@ -58,8 +60,9 @@ class Survey:
         self.program = program
         self._ordinals = ordinals
         self._leaves = Leaves(program)
-        self._graphs: dict[Unit, Graph] = {}
-        self._lines: dict[Unit, Lines] = {}
+        self._lines = lru_cache(_CACHED_FUNCTIONS)(program.lines)
+        self._kept_graph = lru_cache(_CACHED_FUNCTIONS)(self._graph)
+        self._lock = Lock()  # the readers fill their caches as they go
         records = read_records(program.image, [])
         program.recorded_lines.update({r.begin: r.lines for r in records if r.lines})
         self._recorded = {record.begin: record.function for record in records if record.spans}
@@ -160,33 +163,20 @@ class Survey:
 
     def files(self, found: FoundLoop) -> set[str]:
         """The source files of the instructions in a loop."""
-        return self._unit_lines(found.unit).files(found.top, found.end)
-
-    def _unit_lines(self, unit: Unit) -> Lines:
-        if unit not in self._lines:
-            _make_room(self._lines)
-            self._lines[unit] = self.program.lines(unit.parts)
-        return self._lines[unit]
+        return self._lines(found.unit.parts).files(found.top, found.end)
 
     def region(self, found: FoundLoop) -> Region:
         """A loop in full, with its likeliest path."""
 
         def resolve() -> Bodies:
-            if found.unit not in self._graphs:
-                _make_room(self._graphs)
-                self._graphs[found.unit] = self._graph(found.unit)
-            graph = self._graphs[found.unit]
+            graph = self._kept_graph(found.unit)
             loop = next(loop for loop in graph.loops if graph.begins[loop.header] == found.header)
-            code = Code(self._leaves, graph, self._unit_lines(found.unit))
+            code = Code(self._leaves, graph, self._lines(found.unit.parts))
             return Bodies(code.loop(loop, most_paths=1))
 
         site = Site("", found.unit.symbol, "scan", found.top, resolve)
-        return region_of(region_id(site, found.ordinal), self.program, site)
-
-
-def _make_room(cache: dict[Unit, Graph] | dict[Unit, Lines]) -> None:
-    if len(cache) >= _CACHED_FUNCTIONS:
-        del cache[next(iter(cache))]
+        with self._lock:
+            return region_of(region_id(site, found.ordinal), self.program, site)
 
 
 def _code_ranges(program: Program) -> list[Range]:

@@ -4,12 +4,13 @@ from llvmplug.analysis.scan import LoopResult, Scan
 from llvmplug.analysis.wording import count, number, place
 from llvmplug.views.layout import Style, cell_width, shorten, table
 
-_ORDERS = {
+ORDERS = {
     "lost": "by lost cycles",
     "cycles": "by cycles",
     "heat": "by share of the profile",
     "address": "by address",
 }
+FIGURES = ("heat", "lost", "cycles", "size", "vector")
 _NARROWEST_FUNCTION = 24
 
 
@@ -20,16 +21,17 @@ def render_scan(scan: Scan, name: str, style: Style) -> str:
         lines = style.wrap(f"{found}." + " None matches." * bool(scan.loop_count))
         return "\n".join(lines) + "\n"
     shown = "All" if len(scan.loops) == scan.loop_count else f"The first {len(scan.loops):,}"
-    heading = f"{found}. {shown} {_ORDERS[scan.order]}, on {scan.cpu}, {scan.model} model:"
+    heading = f"{found}. {shown} {ORDERS[scan.order]}, on {scan.cpu}, {scan.model} model:"
     lines = [*style.wrap(heading), "", *_table(scan, style), ""]
     for text in (*_key(scan), *scan.notes):
         lines += (style.paint(line, "dim") for line in style.wrap(text))
     return "\n".join(lines) + "\n"
 
 
-def _table(scan: Scan, style: Style) -> list[str]:
+def columns(scan: Scan) -> dict[str, list[str]]:
+    """The cells under each title. A column with nothing to say is left out."""
     loops = scan.loops
-    columns = {
+    cells = {
         "heat": [f"{loop.heat:.1%}" if loop.heat is not None else "" for loop in loops],
         "lost": [number(loop.lost_cycles) for loop in loops],
         "cycles": [number(loop.cycles_per_iteration) + "+" * _calls(loop) for loop in loops],
@@ -39,14 +41,19 @@ def _table(scan: Scan, style: Style) -> list[str]:
         "range": [f"{loop.address:x}-{loop.end_address:x}" for loop in loops],
         "member": [loop.member or "" for loop in loops],
         "source": [place(loop.source) for loop in loops],
+        "function": [loop.function or "?" for loop in loops],
     }
-    columns = {title: cells for title, cells in columns.items() if any(cells)}
-    used = sum(max(map(cell_width, [title, *cells])) + 2 for title, cells in columns.items())
+    return {title: column for title, column in cells.items() if any(column)}
+
+
+def _table(scan: Scan, style: Style) -> list[str]:
+    cells = columns(scan)
+    functions = cells.pop("function")
+    used = sum(max(map(cell_width, [title, *column])) + 2 for title, column in cells.items())
     room = max(style.width - used, _NARROWEST_FUNCTION)
-    columns["function"] = [shorten(loop.function or "?", room) for loop in loops]
-    figures = ("heat", "lost", "cycles", "size", "vector")
-    align = "".join(">" if title in figures else "<" for title in columns)
-    return table(list(columns), zip(*columns.values(), strict=True), align, style)
+    cells["function"] = [shorten(name, room) for name in functions]
+    align = "".join(">" if title in FIGURES else "<" for title in cells)
+    return table(list(cells), zip(*cells.values(), strict=True), align, style)
 
 
 def _calls(loop: LoopResult) -> bool:

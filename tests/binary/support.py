@@ -35,7 +35,9 @@ def build_text(folder, text, command, *arguments, name="case.c"):
 
 
 def assemble(folder, text, architecture="x86_64", *arguments):
-    return build_text(folder, text + "\n", compiler("gcc", architecture), *arguments or ["-c"], name="case.s")
+    return build_text(
+        folder, text + "\n", compiler("gcc", architecture), *arguments or ["-c"], name="case.s"
+    )
 
 
 def by_name(path, **selection):

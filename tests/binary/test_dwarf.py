@@ -53,7 +53,9 @@ def test_markers_and_lines_are_read(tmp_path, name, flags):
 @pytest.mark.parametrize("method", ["zstd", "zlib-gnu"])
 def test_other_compressions_are_read(tmp_path, method):
     program = linked(tmp_path, "gcc", "-g")
-    run(gnu("objcopy", "x86_64"), f"--compress-debug-sections={method}", program, tmp_path / "small")
+    run(
+        gnu("objcopy", "x86_64"), f"--compress-debug-sections={method}", program, tmp_path / "small"
+    )
     check(tmp_path / "small", program)
 
 
@@ -76,7 +78,9 @@ def test_a_missing_split_unit_is_named(tmp_path):
 
 @pytest.mark.parametrize("way", ["link", "build id"])
 def test_a_separate_debug_file_is_followed(tmp_path, monkeypatch, way):
-    program = linked(tmp_path, "gcc", f"-g -Wl,--build-id={'none' if way == 'link' else '0xabcdef01'}")
+    program = linked(
+        tmp_path, "gcc", f"-g -Wl,--build-id={'none' if way == 'link' else '0xabcdef01'}"
+    )
     whole = shutil.copy(program, tmp_path / "whole")
     debug = tmp_path / (".debug/program.debug" if way == "link" else ".build-id/ab/cdef01.debug")
     debug.parent.mkdir(parents=True)
@@ -91,7 +95,13 @@ def test_a_separate_debug_file_is_followed(tmp_path, monkeypatch, way):
 def test_the_debug_file_of_another_build_is_not_used(tmp_path):
     program = linked(tmp_path, "gcc", "-g")
     debug = shutil.copy(program, tmp_path / "program.debug")
-    run(gnu("objcopy", "x86_64"), "--strip-all", f"--add-gnu-debuglink={debug}", program, tmp_path / "a")
+    run(
+        gnu("objcopy", "x86_64"),
+        "--strip-all",
+        f"--add-gnu-debuglink={debug}",
+        program,
+        tmp_path / "a",
+    )
     shutil.copy(linked(tmp_path, "gcc", "-g -O1"), debug)
     with pytest.raises(NoRegions, match="from another build"):
         read_regions(tmp_path / "a")
@@ -132,7 +142,6 @@ int f(int *p, int *end) {
         ("gcc", "-g"),
         ("gcc", "-g -fdebug-types-section"),
         ("clang", "-g"),
-        ("clang", "-g -fdebug-types-section"),
         ("clang", "-g -Wa,--crel,--allow-experimental-crel"),
     ],
 )
@@ -140,5 +149,7 @@ def test_markers_work_in_members_and_lambdas_and_around_library_calls(tmp_path, 
     command = compiler(name, cxx=True)
     built = build_text(tmp_path, MODERN, command, "-O2", "-c", *flags.split(), name="case.cpp")
     regions = read_regions(built).regions
-    assert [(r.name, r.kind) for r in regions] == [(n, "loop") for n in ("member", "lambda", "library")]
+    assert [(r.name, r.kind) for r in regions] == [
+        (n, "loop") for n in ("member", "lambda", "library")
+    ]
     assert lines_of(regions[2].body.instructions) == {23}

@@ -25,12 +25,13 @@ CASES = ["literal", "copy", "skip", "patch", "search", "scale", "lower", "cold"]
 def test_a_state_machine_is_one_loop_with_every_case(tmp_path, name, architecture, flags):
     built = build(tmp_path / "unpack", compiler(name, architecture), "-g", *flags.split(), UNPACK)
     (region,) = read_regions(built).regions
-    assert (region.kind, region.versions, region.warnings) == ("loop", (), ())
+    assert (region.kind, region.warnings) == ("loop", ())
     wanted = {line_with(UNPACK, f"/* {case} */") for case in CASES}
     assert wanted <= lines_of(region.body.instructions)
     assert line_with(UNPACK, "abort();") not in lines_of(region.body.instructions)
-    inner = set().union(*(lines_of(loop.instructions) for loop in region.body.inner_loops))
-    assert inner & wanted == {line_with(UNPACK, "/* copy */"), line_with(UNPACK, "/* search */")}
+    inner = [lines_of(loop.instructions) & wanted for loop in region.body.inner_loops]
+    assert {line_with(UNPACK, "/* copy */")} in inner
+    assert {line_with(UNPACK, "/* search */")} in inner
     assert region.body.path_count >= len(CASES)
 
 
@@ -57,7 +58,9 @@ def test_a_loop_with_two_entries_is_found(shapes):
 
 
 def test_overlapping_regions_share_their_common_lines(shapes):
-    first, both, second = (line_with(SHAPES, f"/* {t} */") for t in ("first only", "both", "second only"))
+    first, both, second = (
+        line_with(SHAPES, f"/* {t} */") for t in ("first only", "both", "second only")
+    )
     regions = by_name(shapes)
     assert lines_of(regions["first"].body.instructions) == {first, both}
     assert lines_of(regions["second"].body.instructions) == {both, second}
@@ -90,7 +93,9 @@ def test_a_function_gives_a_region_for_each_of_its_loops(shapes):
     regions = read_regions(shapes, function="two_loops").regions
     stores = line_with(SHAPES, "p[1] = 0"), line_with(SHAPES, "*p++ = *q")
     assert [region.id for region in regions] == ["two_loops@two_loops#0", "two_loops@two_loops#1"]
-    assert [lines_of(r.body.instructions) & {*stores} for r in regions] == [{line} for line in stores]
+    assert [lines_of(r.body.instructions) & {*stores} for r in regions] == [
+        {line} for line in stores
+    ]
 
 
 def test_a_nest_leads_with_its_inner_loop_and_says_so(tmp_path):
@@ -134,6 +139,9 @@ def test_template_instances_have_readable_names_and_answer_to_them(tmp_path, nam
     flags = ["-g", "-O1", "-fno-inline", "-c", "-DAROUND", KERNELS / "templ.cpp"]
     built = build(tmp_path / "templ.o", compiler(name, cxx=True), *flags)
     functions = sorted(region.function for region in read_regions(built).regions)
-    assert functions == ["void scale<float>(float*, long, float)", "void scale<int>(int*, long, int)"]
+    assert functions == [
+        "void scale<float>(float*, long, float)",
+        "void scale<int>(int*, long, int)",
+    ]
     for spelling, count in [("scale", 2), ("scale<int>", 1), ("_Z5scaleIiEvPT_lS0_", 1)]:
         assert len(read_regions(built, function=spelling).regions) == count

@@ -50,7 +50,9 @@ def test_a_leaf_runs_between_its_call_and_what_follows(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "callee", ["call other; ret", "1: decq %rax; jnz 1b; ret", "jmp other"], ids=["call", "loop", "jump"]
+    "callee",
+    ["call other; ret", "1: decq %rax; jnz 1b; ret", "jmp other"],
+    ids=["call", "loop", "jump"],
 )
 def test_a_callee_that_is_no_plain_leaf_is_named(tmp_path, callee):
     _, region = ranged(tmp_path, f"top: call f; decq %rcx; jnz top\nf: {callee}", up_to=3)

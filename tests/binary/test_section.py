@@ -35,7 +35,9 @@ inline __attribute__((noinline)) int walk(const int *p) {
   return n;
 }
 """
-FIRST = SHARED + """
+FIRST = (
+    SHARED
+    + """
 int second(const int *);
 extern "C" int dead(const int *p) {
   __builtin_mca_region_start("dead");
@@ -45,6 +47,7 @@ extern "C" int dead(const int *p) {
 }
 int main(int count, char **) { int list[] = {count, 0}; return walk(list) - second(list); }
 """
+)
 SECOND = SHARED + "int second(const int *p) { return walk(p); }\n"
 
 
@@ -110,7 +113,10 @@ def test_an_archive_gives_each_members_regions(tmp_path, objects, flags):
 def test_regions_survive_a_partial_link(tmp_path, objects):
     architecture, built = objects
     run(gnu("ld", architecture), "-r", *built["ours"], "-o", tmp_path / "both.o")
-    assert sorted(region.name for region in read_regions(tmp_path / "both.o").regions) == ["dead", "walk"]
+    assert sorted(region.name for region in read_regions(tmp_path / "both.o").regions) == [
+        "dead",
+        "walk",
+    ]
 
 
 def test_a_stripped_program_keeps_its_cold_part(tmp_path):
@@ -146,7 +152,9 @@ def test_a_twin_with_other_code_is_refused(tmp_path):
 
 def test_a_linked_program_takes_records_and_loses_its_debug_sections_and_still_runs(tmp_path):
     program = build(tmp_path / "unpack", compiler("gcc", HOST), "-g", "-O2", UNPACK)
-    extent = Extent("mine", "unpack.c", line_with(UNPACK, "while (*in)"), line_with(UNPACK, "in += *in"))
+    extent = Extent(
+        "mine", "unpack.c", line_with(UNPACK, "while (*in)"), line_with(UNPACK, "in += *in")
+    )
     data, empty = add_regions(program.read_bytes(), DebugBuild(program), [extent])
     program.write_bytes(drop_sections(data, lambda name: name.startswith(".debug")))
     run(program)
@@ -156,7 +164,9 @@ def test_a_linked_program_takes_records_and_loses_its_debug_sections_and_still_r
 
 
 def test_an_object_may_have_more_sections_than_its_header_can_count(tmp_path):
-    filler = r'__asm__(".macro m\n.section .t\\@,\"ax\"\nret\n.endm\n.rept 66000\nm\n.endr\n.text");'
+    filler = (
+        r'__asm__(".macro m\n.section .t\\@,\"ax\"\nret\n.endm\n.rept 66000\nm\n.endr\n.text");'
+    )
     flags = ["-O2", "-c", "-ffunction-sections"]
     source = filler + "\n" + SHARED.replace("inline ", "")
     built = build_text(tmp_path, source, wrapped(compiler("clang")), *flags)

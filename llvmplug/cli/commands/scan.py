@@ -4,6 +4,7 @@ import argparse
 import sys
 from dataclasses import replace
 
+from llvmplug.analysis import limits
 from llvmplug.analysis.scan import Query, Scan, scan
 from llvmplug.cli import console, options
 from llvmplug.errors import McaError
@@ -76,7 +77,11 @@ def run(args: argparse.Namespace, timing: TimingManager) -> int:
 
         with timing.scope("Read profile"):
             profile = read_perf_script(_profile_text(args.profile), display_name(args.profile))
-    how = replace(options.analysis_options(args), text=bool(args.json or args.html))
+    how = replace(
+        options.analysis_options(args),
+        text=bool(args.json or args.html),
+        timeline_iterations=limits.DEFAULT_TIMELINE_ITERATIONS if args.html else 0,
+    )
     with ProgressBar() as progress:
         result = scan(args.file, args.cpu, how, query, profile, timing, progress)
     if args.json and args.top is None and len(result.loops) == JSON_ROWS < result.loop_count:
@@ -100,7 +105,7 @@ def _print(result: Scan, args: argparse.Namespace) -> None:
         from llvmplug.files import write_atomically
         from llvmplug.views.html.pages import scan_page
 
-        write_atomically(args.html, scan_page(result).encode())
+        write_atomically(args.html, scan_page(result, display_name(args.file)).encode())
     if args.json:
         from llvmplug.views.json_report import render_json
 

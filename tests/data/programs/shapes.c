@@ -40,7 +40,7 @@ long overlapping(long a, long b) {
   __builtin_mca_region_end("first");
   a = a << b; /* second only */
   __builtin_mca_region_end();
-  return a;
+  return a * b;
 }
 
 __attribute__((noinline)) static int leaf(int x) { return x * x + 1; }
