@@ -13,9 +13,11 @@ def run(bench: Bench) -> Iterator[Row]:
     for cpu in (CPU, "neoverse-v2"):
         blocks = real_blocks(cpu, 2_000 if bench.quick else 20_000)
         source = save(bench, f"{cpu}.s", as_regions(blocks))
-        peer = bench.measure(llvm_mca(bench, source, cpu), repeat=1 if bench.quick else 2)
-        exact, tuned = bench.compare(
-            mca_blocks(bench, blocks, cpu=cpu), mca_blocks(bench, blocks, cpu=cpu, model="tuned")
+        peer, exact, tuned = bench.compare(
+            llvm_mca(bench, source, cpu),
+            mca_blocks(bench, blocks, cpu=cpu),
+            mca_blocks(bench, blocks, cpu=cpu, model="tuned"),
+            repeat=2,
         )
         case = f"`mca blocks`, {len(blocks):,} blocks, {cpu}"
         yield against_llvm_mca(f"{case}, llvm model", exact, peer, at_least=30)

@@ -15,6 +15,10 @@ from pathlib import Path
 
 Command = Sequence[str | os.PathLike[str]]
 
+_ROOT = Path(__file__).parents[2]
+_PAGE = _ROOT / "docs" / "benchmarks.md"
+_HEADING = "| Case | Ours | Peer | Result | Target |\n|---|---|---|---|---|"
+
 # A child's peak memory starts from its parent's, so a bare interpreter does the forking.
 _LAUNCHER = """
 import os, sys, time
@@ -145,30 +149,49 @@ def _machine() -> str:
     return f"{name}, {os.cpu_count()} cores, Python {platform.python_version()}"
 
 
+def _table_row(row: Row) -> str:
+    target = row.target + (", **missed**" if row.met is False else "")
+    return "| " + " | ".join(map(str, (row.case, row.ours, row.peer, row.result, target))) + " |"
+
+
+def _save(name: str, text: str) -> None:
+    """Replace what stands between the comments for `name` in the page of figures."""
+    start, end = f"<!-- {name} -->", "<!-- end -->"
+    before, found, rest = _PAGE.read_text().partition(start)
+    if not found:
+        raise BenchmarkError(f"{_PAGE} needs a section for it, with the lines {start} and {end}")
+    _PAGE.write_text(f"{before}{start}\n\n{text}\n\n{end}{rest.partition(end)[2]}")
+
+
 def main() -> int:
     """Exit with 1 if a target was missed, and with 2 if a benchmark failed."""
     here = Path(__file__)
     names = sorted(p.stem for p in here.parent.glob("[!_]*.py") if p.name != here.name)
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(names)}")
-    parser.add_argument("--quick", action="store_true", help="use small sizes")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--quick", action="store_true", help="use small sizes")
+    size.add_argument("--save", action="store_true", help="put the figures in docs/benchmarks.md")
     options = parser.parse_args()
     if unknown := sorted(set(options.names) - set(names)):
         parser.error(f"no benchmark named {', '.join(unknown)}; there are {', '.join(names)}")
     print(_machine() + (" (small sizes; targets are set for the full ones)" * options.quick))
-    print("\n| Case | Ours | Peer | Result | Target |\n|---|---|---|---|---|", flush=True)
+    print(f"\n{_HEADING}", flush=True)
     # Installing a wheel compiles its modules. Without this a checkout might do so in every run.
-    compileall.compile_dir(here.parents[2] / "llvmplug", quiet=2)
+    compileall.compile_dir(_ROOT / "llvmplug", quiet=2)
     status = 0
     for name in options.names or names:
         with tempfile.TemporaryDirectory(prefix=f"bench-{name}-") as folder:
             try:
+                lines = [_HEADING]
                 module = importlib.import_module(f"benchmarks.{name}")
                 for row in module.run(Bench(options.quick, Path(folder))):
-                    target = row.target + (", **missed**" if row.met is False else "")
-                    cells = (row.case, row.ours, row.peer, row.result, target)
-                    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+                    lines.append(_table_row(row))
+                    print(lines[-1], flush=True)
                     status = max(status, int(row.met is False))
+                if options.save:
+                    _save("machine", f"Measured on {_machine()}.")
+                    _save(name, "\n".join(lines))
             except BenchmarkError as error:
                 print(f"{name}: {error}", file=sys.stderr)
                 status = 2

@@ -30,7 +30,7 @@ def run(bench: Bench) -> Iterator[Row]:
     source = save(bench, "loop.s", LOOP)
     elf = ElfFile(assemble(LOOP, "x86_64"), source.name)
     code = b"".join(elf.contents(section) for section in elf.sections if section.name == ".text")
-    peer = bench.measure(llvm_mca(bench, source, iterations=iterations), repeat=1)
+    peer = bench.measure(llvm_mca(bench, source, iterations=iterations), repeat=2)
     from_bytes, from_text = bench.compare(
         mca_blocks(bench, [Block(code, ())], f"--iterations={iterations}"),
         mca_compat(bench, source, iterations=iterations),

@@ -22,9 +22,9 @@ def _figures(prediction: Prediction) -> Iterator[Markup]:
         yield from (latency, figure(throughput, "cycles if repeated"))
         return
     yield figure(throughput, "cycles an iteration")
-    if prediction.cycles_per_element is not None:
+    if prediction.elements_per_iteration not in (None, 1):
         elements = prediction.elements_per_iteration
-        yield figure(number(prediction.cycles_per_element), f"an element, of {elements}")
+        yield figure(number(prediction.cycles_per_element), f"for each of {elements} elements")
     if prediction.cycles_per_byte is not None:
         yield figure(number(prediction.cycles_per_byte), "a byte")
     if prediction.latency_cycles is not None:
