@@ -1,9 +1,9 @@
 """The default text report: the figure, the bottleneck, the instructions, and what would help."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from llvmplug.analysis.results import Prediction, RegionResult, Report
+from llvmplug.analysis.results import Finding, Prediction, RegionResult, Report
 from llvmplug.analysis.wording import count, number, place
 from llvmplug.terminal import printable
 from llvmplug.views.layout import Style, shorten, table
@@ -32,6 +32,10 @@ def render_report(
             results = list(group)
             title = _title(results[0], f"{report.model} model", style)
             sections.append([title, "", *cpu_comparison(results, style)])
+            # One flag of each kind, since most say the same of every CPU.
+            flags = {flag.kind: flag for result in reversed(results) for flag in result.flags}
+            flags.pop("load-latency", None)
+            sections.append(_flags(flags.values(), style))
     elif len(report.regions) > BRIEF_REGIONS and not (full or timeline):
         sections.append(region_summary(report, style))
     if full or timeline or not sections:
@@ -76,10 +80,13 @@ def _path(
     if prediction.advice:
         lines += ["", *_advice(prediction, style, full)]
     if prediction.flags:
-        lines.append("")
-    for flag in prediction.flags:
-        lines += (style.paint(line, "yellow") for line in style.wrap(f"{flag.detail}.", "! "))
+        lines += ["", *_flags(prediction.flags, style)]
     return lines
+
+
+def _flags(flags: Iterable[Finding], style: Style) -> list[str]:
+    lines = (line for flag in flags for line in style.wrap(f"{flag.detail}.", "! "))
+    return [style.paint(line, "yellow") for line in lines]
 
 
 def _headline(prediction: Prediction, style: Style) -> str:

@@ -13,10 +13,11 @@ _GROUP_PAST = 12
 def region_summary(report: Report, style: Style) -> list[str]:
     """A row for each region."""
     rows = [
-        [shorten(region.id, 48), place(region.source), *_figures(region, 30)]
+        [shorten(region.id, 48), place(region.source), *_figures(region, 30), _doubts(region)]
         for region in report.regions
     ]
-    header = ["region", "source", "cycles", "per element", "bottleneck"]
+    flags = "flags" if any(row[-1] for row in rows) else ""
+    header = ["region", "source", "cycles", "per element", "bottleneck", flags]
     return [
         f"{count(len(rows), 'region')} on {report.regions[0].cpu}, {report.model} model",
         "",
@@ -46,6 +47,10 @@ def cpu_comparison(results: Sequence[RegionResult], style: Style) -> list[str]:
             for wrapped in style.wrap(series(cpus, len(cpus)), line.ljust(indent))
         ),
     ]
+
+
+def _doubts(result: RegionResult) -> str:
+    return ", ".join(flag.kind for flag in result.flags)
 
 
 def _cycles(result: RegionResult) -> float | None:

@@ -194,7 +194,7 @@ def test_interleaving_relieves_a_cpu_that_runs_in_order():
 
     before = predict(body(1), "cortex-a55")
     assert before.bottleneck.kind == "window" and "in-order" in before.bottleneck.detail
-    check_gain("window", before, predict(body(8), "cortex-a55"), work=8, tolerance=0.6)
+    check_gain("window", before, predict(body(8), "cortex-a55"), work=8)
 
 
 def test_advice_is_ranked_by_gain(compiled):

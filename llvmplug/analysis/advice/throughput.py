@@ -100,10 +100,16 @@ def shorten(trial: Trial) -> Idea | None:
 
 def overlap(trial: Trial) -> Idea | None:
     """No instruction holds up those that do not need it."""
+    cycles = cycles_overlapped(trial)
+    if trial.model.in_order and (overhead := loop_overhead(trial)) and cycles < trial.cycles:
+        # The interleaved iterations share one count and branch, which in order is no small gain.
+        unrolled = cycles_unrolled(trial, overhead, lifted=Limit.REGISTERS)
+        members = (chain for chain in trial.chains if not {*chain.instructions} <= {*overhead})
+        cycles = max([min(cycles, unrolled), *(chain.cycles for chain in members)])
     return Idea(
         "window",
         "overlap more iterations",
-        cycles_overlapped(trial),
+        cycles,
         "Interleave the steps of several iterations, or split the loop into shorter ones.",
         caveat=AT_BEST,
     )

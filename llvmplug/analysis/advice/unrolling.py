@@ -26,7 +26,9 @@ def loop_overhead(trial: Trial) -> list[int]:
     return overhead if len(overhead) <= last else []
 
 
-def cycles_unrolled(trial: Trial, overhead: list[int], broken: Collection[int] = ()) -> float:
+def cycles_unrolled(
+    trial: Trial, overhead: list[int], broken: Collection[int] = (), lifted: Limit = Limit.NONE
+) -> float:
     """The cycles of each copy, with the chains that enter at `broken` cut."""
     everything = range(len(trial.code))
     places = [place for place in everything if place not in overhead] * (COPIES - 1)
@@ -34,5 +36,8 @@ def cycles_unrolled(trial: Trial, overhead: list[int], broken: Collection[int] =
     code = trial.rearranged(places)
     cut = frozenset(index for index, place in enumerate(places) if place in broken)
     # The copies keep the same offsets, so their dependencies through memory would be invented.
-    cycles = trial.cycles_if(replace(trial.brief, lifted=Limit.MEMORY, broken=cut), code) / COPIES
+    cycles = (
+        trial.cycles_if(replace(trial.brief, lifted=lifted | Limit.MEMORY, broken=cut), code)
+        / COPIES
+    )
     return max([cycles, *(chain.cycles for chain in trial.memory_chains)])
