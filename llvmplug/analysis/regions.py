@@ -140,12 +140,15 @@ def _body_flags(body: Body, model: CpuModel) -> Iterator[Finding]:
 
 
 def _work(path: Sequence[Located], motion: Motion, body: Body, region: Region) -> Work:
+    scaled = []
     for version in region.versions if body.vector_bits else ():
         if version.kind == "loop" and not version.vector_bits and not version.inner_loops:
             scalar = [located.linked for located in version.paths[0].instructions]
             slower = follow(scalar)
-            if work := scale_work(motion, slower, measure_work(scalar, slower, False)):
-                return work
+            scaled.append(scale_work(motion, slower, measure_work(scalar, slower, False)))
+    # Some remainder loops pack several elements into one scalar, so trust the finest.
+    if work := max(filter(None, scaled), key=lambda work: work.elements or 0, default=None):
+        return work
     by_counter = region.origin not in _EXACT_ORIGINS and not body.vector_bits
     return measure_work([located.linked for located in path], motion, by_counter)
 

@@ -72,14 +72,17 @@ def test_clang_does_the_width_and_interleave_that_it_is_told(tmp_path, architect
     assert found == expected(lambda size: 16)
 
 
-def test_a_bitwise_vector_loop_takes_its_element_from_the_scalar_version(tmp_path):
+@pytest.mark.parametrize(("compiler", "copies"), [("gcc", 1), ("clang", 4)])
+def test_a_bitwise_vector_loop_takes_its_element_from_the_scalar_version(
+    tmp_path, compiler, copies
+):
     source = marked(
         "void f(long n, short *a, short *b)", "for (long i = 0; i < n; i++) a[i] ^= b[i];"
     )
     (region,) = llvmplug.analyze(
-        build(tmp_path / "k.o", source, "-O3", "-mavx2"), "skylake"
+        build(tmp_path / "k.o", source, "-O3", "-mavx2", compiler=compiler), "skylake"
     ).regions
-    assert region.elements_per_iteration == 32 // 2
+    assert region.elements_per_iteration == copies * 32 // 2
 
 
 def test_a_vector_copy_has_bytes_but_no_known_element():
