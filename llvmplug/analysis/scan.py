@@ -41,7 +41,7 @@ Progress = Callable[[str, int, int], None]
 
 @dataclass(frozen=True, kw_only=True)
 class LoopResult(RegionResult):
-    """An innermost loop, on its likeliest path."""
+    """A loop, on its likeliest path. Only a profile brings in one that has inner loops."""
 
     # From its top to the end of its last instruction, as --range takes them.
     address: int
@@ -61,7 +61,7 @@ class Scan:
     model: str
     cpu: str
     order: str
-    loop_count: int  # of all that were found
+    loop_count: int  # of all the innermost loops that were found
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     loops: tuple[LoopResult, ...] = ()
@@ -129,7 +129,7 @@ def scan(
         model=options.model,
         cpu=model.cpu.name,
         order=query.order,
-        loop_count=len(found),
+        loop_count=sum(loop.is_innermost for loop in found),
         warnings=tuple(dict.fromkeys(warnings)),
         notes=model.notes,
         loops=tuple(results),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from llvmplug.binary.graph import Graph, Loop
-from llvmplug.binary.model import Body, Call, Kind, Located, Path
+from llvmplug.binary.model import Body, Call, Kind, Located, Path, SourceLine
 from llvmplug.binary.paths import (
     GOAL,
     MAX_PATHS,
@@ -137,10 +137,30 @@ class Code:
         """Routes as instructions."""
         return [self.leaves.path(self.of(route.blocks), route.probability) for route in routes]
 
+    def exit_lines(self, loop: Loop) -> set[SourceLine | None]:
+        """The lines of the branches that leave a loop from its own blocks."""
+        inside = set(loop.blocks)
+        return {
+            self.block(block)[-1].source
+            for block in loop.own
+            if not inside.issuperset(self.graph.successors(block))
+        }
+
+    def same_source_loop(self, loop: Loop) -> Loop | None:
+        """The inner loop that ends where `loop` does, if one arm was split off to surround it."""
+        if not self.lines.known or not loop.children:
+            return None
+        child = max(loop.children, key=lambda child: len(child.blocks))
+        exits = self.exit_lines(loop)
+        return child if exits and exits <= self.exit_lines(child) else None
+
     def loop(self, loop: Loop, inner: bool = True, most_paths: int = MAX_PATHS) -> Body:
         """A loop's body, with its inner loops if `inner`."""
-        routes, total = loop_routes(self.graph, loop, most_paths)
-        inner_loops = self.inner_loops(loop.nest()[1:]) if inner else ()
+        merged = [loop]
+        while child := self.same_source_loop(merged[-1]):
+            merged.append(child)
+        routes, total = loop_routes(self.graph, loop, merged[-1].header, most_paths)
+        inner_loops = self.inner_loops({*loop.nest()} - {*merged}) if inner else ()
         return body("loop", self.listing(loop.blocks), self.paths(routes), total, inner_loops)
 
     def inner_loops(self, loops: Iterable[Loop]) -> tuple[Body, ...]:

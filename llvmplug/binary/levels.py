@@ -122,9 +122,9 @@ class Levels:
             for i in self._code.of(loop.own)
             if i.source and i.source not in below and i.linked.address in self._spans
         ]
-        controlling = self._exit_lines(loop)
-        if own and controlling <= set().union(*map(self._exit_lines, loop.children)):
-            return False  # one source loop, with an arm that the compiler made a loop by itself
+        controlling = self._code.exit_lines(loop)
+        if own and self._code.same_source_loop(loop):
+            return False
         if any(graph.flows[block] == Flow.INDIRECT_JUMP for block in loop.own):
             return False
         return len({i.source for i in own}) <= _STEPPING_LINES and all(
@@ -132,14 +132,6 @@ class Levels:
             or (i.linked.flow == Flow.BRANCH and i.source in controlling)
             for i in own
         )
-
-    def _exit_lines(self, loop: Loop) -> set[SourceLine | None]:
-        inside = set(loop.blocks)
-        return {
-            self._code.block(block)[-1].source
-            for block in loop.own
-            if not inside.issuperset(self._code.graph.successors(block))
-        }
 
     def _decides_on_data(self, loop: Loop) -> bool:
         """Without lines: whether a level calls, or chooses its way by what it loads."""

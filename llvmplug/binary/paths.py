@@ -32,18 +32,16 @@ class Route(NamedTuple):
 Steps = Callable[[int], Iterable[tuple[int, int]]]
 
 
-def loop_routes(graph: Graph, loop: Loop, most: int = MAX_PATHS) -> tuple[list[Route], int]:
-    """The likeliest trips round a loop, each from its top, and how many there are."""
+def loop_routes(graph: Graph, loop: Loop, header: int, most: int) -> tuple[list[Route], int]:
+    """The likeliest trips round a loop through `header`, each from its top, and how many exist."""
     if len(loop.own) == 1 and not loop.children:
         return [Route(loop.own, 1.0)], 1
     inside = set(loop.blocks)
 
     def steps(block: int) -> list[tuple[int, int]]:
-        return [
-            (s, GOAL if s == loop.header else s) for s in graph.successors(block) if s in inside
-        ]
+        return [(s, GOAL if s == header else s) for s in graph.successors(block) if s in inside]
 
-    routes, total = likeliest_routes(graph, loop.header, steps, most)
+    routes, total = likeliest_routes(graph, header, steps, most)
     return [route._replace(blocks=_from_top(graph, route.blocks)) for route in routes], total
 
 

@@ -132,7 +132,7 @@ def _no_markers(files: list[Sites], title: str, warnings: list[str]) -> str:
         lacks = f"no {SECTION} section"
     problems = "".join(f" ({warning})" for warning in warnings[:1])
     if any(s.name.startswith(".gnu.lto_") for elf in elfs for s in elf.sections):
-        return f"{title} holds -flto bytecode, not machine code. Analyse the linked program."
+        return f"{title} holds -flto bytecode and no code yet. Analyse the linked program."
     return (
         f"{title} has {lacks}{problems}. Mark a region and build it with mca-cc, or run "
         f'"mca scan {title}" to find its loops.'

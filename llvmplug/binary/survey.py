@@ -23,9 +23,11 @@ from llvmplug.binary.symbols import (
     without_cold_suffix,
 )
 from llvmplug.errors import McaError
-from llvmplug.machine.instruction import Flow
+from llvmplug.machine.decoder import decode
+from llvmplug.machine.instruction import Flow, Instruction
 
 _LONGEST_GAP = 1 << 22  # bytes of unclaimed code to take as one function
+_HOT = 0.01  # of a profile
 _BLOCKS_TO_VET = 24
 _CACHED_FUNCTIONS = 64
 
@@ -50,7 +52,8 @@ class FoundLoop(NamedTuple):
     code: bytes  # of its likeliest path, closed by a branch to its start
     instructions: int  # on that path
     calls: bool
-    heat: float
+    heat: float  # outside any inner loop
+    is_innermost: bool
 
 
 class Survey:
@@ -108,17 +111,24 @@ class Survey:
         return self.program.graph(unit.parts, None if unit.has_entry else (), all_code=True)
 
     def loops(self, unit: Unit, heat: Callable[[int, int], float] | None) -> Iterator[FoundLoop]:
-        """The innermost loops of a unit. `heat` weighs a range of addresses."""
+        """The innermost loops of a unit, and those that are hot outside their inner loops.
+
+        `heat` weighs a range of addresses.
+        """
         try:
             graph = self._graph(unit)
         except McaError as error:
             self.program.warnings.append(str(error))
             return
+        decoded: dict[int, tuple[Instruction, ...]] = {}
         for loop in graph.loops:
-            if loop.children or (graph.orphans[loop.header] and not self._is_code(graph, loop)):
+            own_heat = sum(heat(graph.begins[b], graph.ends[b]) for b in loop.own) if heat else 0.0
+            if loop.children and own_heat < _HOT:
                 continue
-            blocks = loop_routes(graph, loop, 1)[0][0].blocks
-            stem = without_clone_suffix(unit.symbol)
+            if graph.orphans[loop.header] and not self._is_code(graph, loop, decoded):
+                continue
+            blocks = loop_routes(graph, loop, loop.header, 1)[0][0].blocks
+            stem = without_clone_suffix(unit.symbol) + " outer" * bool(loop.children)
             self._ordinals[stem] += 1
             yield FoundLoop(
                 self,
@@ -130,7 +140,8 @@ class Survey:
                 self._closed(graph, blocks),
                 sum(graph.counts[block] for block in blocks),
                 not graph.calling_blocks.isdisjoint(blocks),
-                sum(heat(graph.begins[b], graph.ends[b]) for b in loop.own) if heat else 0.0,
+                own_heat,
+                not loop.children,
             )
 
     def _closed(self, graph: Graph, blocks: list[int]) -> bytes:
@@ -142,7 +153,9 @@ class Survey:
             code = code[: graph.lasts[last] - graph.ends[last]]
         return code + image.target.jump(-len(code))
 
-    def _is_code(self, graph: Graph, loop: Loop) -> bool:
+    def _is_code(
+        self, graph: Graph, loop: Loop, decoded: dict[int, tuple[Instruction, ...]]
+    ) -> bool:
         """Data may decode as a loop, but what follows it soon makes no sense."""
         queue, seen = list(loop.own), set(loop.own)
         for block in queue:
@@ -155,10 +168,20 @@ class Survey:
                 queue += [s for s in successors if s not in seen]
                 seen.update(successors)
         image = self.program.image
-        return len(queue) > len(loop.own) and all(
-            image.code_section(to, to + 1) or image.outside_symbol(to)
-            for _, to, _ in graph.calls_in(seen)
-            if to
+        callees = (to for _, to, _ in graph.calls_in(seen) if to)
+        if not all(image.code_section(to, to + 1) or image.outside_symbol(to) for to in callees):
+            return False
+        for block in seen - decoded.keys():
+            code = image.read(graph.begins[block], graph.ends[block])
+            decoded[block] = decode(image.architecture, code)
+        blocks = [decoded[block] for block in queue]
+        if any(i.name.startswith(image.target.unlikely) for block in blocks for i in block):
+            return False
+        # A loop that can end changes something that one of its branches reads.
+        own = [i for block in blocks[: len(loop.own)] for i in block]
+        written = {register for i in own for register in i.writes}
+        return len(queue) > len(loop.own) and any(
+            i.flow == Flow.BRANCH and written.intersection(i.reads) for i in own
         )
 
     def files(self, found: FoundLoop) -> set[str]:
@@ -174,7 +197,9 @@ class Survey:
             code = Code(self._leaves, graph, self._lines(found.unit.parts))
             return Bodies(code.loop(loop, most_paths=1))
 
-        site = Site("", found.unit.symbol, "scan", found.top, resolve)
+        site = Site(
+            "" if found.is_innermost else "outer", found.unit.symbol, "scan", found.top, resolve
+        )
         with self._lock:
             return region_of(region_id(site, found.ordinal), self.program, site)
 

@@ -20,7 +20,7 @@ def render_scan(scan: Scan, name: str, style: Style) -> str:
     if not scan.loops:
         lines = style.wrap(f"{found}." + " None matches." * bool(scan.loop_count))
         return "\n".join(lines) + "\n"
-    shown = "All" if len(scan.loops) == scan.loop_count else f"The first {len(scan.loops):,}"
+    shown = "All" if len(scan.loops) >= scan.loop_count else f"The first {len(scan.loops):,}"
     heading = f"{found}. {shown} {ORDERS[scan.order]}, on {scan.cpu}, {scan.model} model:"
     lines = [*style.wrap(heading), "", *_table(scan, style), ""]
     for text in (*_key(scan), *scan.notes):
@@ -34,7 +34,7 @@ def columns(scan: Scan) -> dict[str, list[str]]:
     cells = {
         "heat": [f"{loop.heat:.1%}" if loop.heat is not None else "" for loop in loops],
         "lost": [number(loop.lost_cycles) for loop in loops],
-        "cycles": [number(loop.cycles_per_iteration) + "+" * _calls(loop) for loop in loops],
+        "cycles": [number(loop.cycles_per_iteration) + "+" * _is_partial(loop) for loop in loops],
         "size": [str(len(loop.instructions)) for loop in loops],
         "vector": [str(loop.vector_bits or "scalar") for loop in loops],
         "bottleneck": [loop.bottleneck.kind if loop.bottleneck else "failed" for loop in loops],
@@ -56,14 +56,14 @@ def _table(scan: Scan, style: Style) -> list[str]:
     return table(list(cells), zip(*cells.values(), strict=True), align, style)
 
 
-def _calls(loop: LoopResult) -> bool:
-    return loop.lost_cycles is None and not loop.error
+def _is_partial(loop: LoopResult) -> bool:
+    return (loop.lost_cycles is None or bool(loop.inner_loops)) and not loop.error
 
 
 def _key(scan: Scan) -> list[str]:
     key = ["lost: cycles an iteration beyond what its instructions (size) need at full width."]
-    if any(map(_calls, scan.loops)):
-        key.append("+: and the time of the functions that it calls.")
+    if any(map(_is_partial, scan.loops)):
+        key.append("+: and the time of its calls or inner loops.")
     if not all(loop.function for loop in scan.loops):
         key.append(
             "?: no symbol covers it. Install the file's debug symbols to see names and lines."

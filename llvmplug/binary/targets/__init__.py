@@ -29,6 +29,8 @@ class Target(NamedTuple):
     jump: Callable[[int], bytes]  # encodes a jump by this distance from its own first byte
     # Starts of the names of instructions that scalar code also uses on whole vector registers.
     register_copies: tuple[str, ...]
+    # Starts of the names of instructions that data often decodes as, and programs hardly use.
+    unlikely: tuple[str, ...]
     plt_entry_size: int  # the most bytes up to the end of a stub's jump
     # Follows an instruction whose effect on a jump table's address is not a linear update.
     # Returns whether it was one.

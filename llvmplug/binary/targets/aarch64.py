@@ -87,6 +87,7 @@ TARGET = Target(
     padding_bytes=bytes.fromhex("00 03 1f 20 d5"),
     jump=lambda distance: _insert(0x14000000, distance >> 2, 0, 26).to_bytes(4, "little"),
     register_copies=("ORRv", "EORv", "ANDv", "MOVI", "MVNI", "BSL", "BIF", "BIT"),
+    unlikely=("HLT", "HVC", "SMC", "DCPS"),
     plt_entry_size=24,
     step=_step,
     compared_constant=_compared_constant,

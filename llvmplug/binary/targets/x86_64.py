@@ -22,6 +22,11 @@ _RELOCATIONS = {
     42: relative(4, through_got=True),  # REX_GOTPCRELX
     43: relative(4, through_got=True),  # CODE_4_GOTPCRELX
 }
+_UNLIKELY = """
+    IN8 IN16 IN32 INSB INSW INSL OUT HLT CLI STI IRET LRET RETI FAR ENTER XLAT SAHF LAHF CMC WAIT
+    PUSHF POPF LOOPE LOOPNE XCHG32ar ADC8 SBB8 ADC32i SBB32i RCL RCR MOV16s MOV16ms MOV8ao MOV8o
+    MOV32ao MOV32o LODS SCAS CMPSB CMPSL
+"""
 
 
 def _step(machine: Machine, instruction: "Instruction") -> bool:
@@ -57,6 +62,7 @@ TARGET = Target(
         for prefix in ("", "V")
         for name in ("MOVA", "MOVU", "MOVDQ", "XOR", "AND", "OR", "PXOR", "BLEND")
     ),
+    unlikely=tuple(_UNLIKELY.split()),
     plt_entry_size=16,
     step=_step,
     compared_constant=_compared_constant,
