@@ -71,7 +71,7 @@ static Placed *place(const Model *model, Table bytes, Table places, size_t count
     offset += pair[0];
     code[i].address = pair[1];
     if (pair[0] > bytes.size - start ||
-        !decode_instruction(model->decoder, bytes.bytes + start, pair[0], &code[i].instruction)) {
+        !decode_statement(model->decoder, bytes.bytes + start, pair[0], &code[i].instruction)) {
       free(code);
       return (Placed *)PyErr_Format(PyExc_ValueError, "instruction %zu does not decode", i);
     }

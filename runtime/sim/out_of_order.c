@@ -14,7 +14,7 @@ INLINE int64_t next_event(const Pipeline *pipeline) {
 INLINE Status run(Pipeline *pipeline, bool observed) {
   bool every_cycle = observed && pipeline->observer->every_cycle;
   for (int64_t elapsed = 1;; pipeline->now += elapsed) {
-    retire_stage(pipeline, observed);
+    retire_stage(pipeline, elapsed, observed);
     if (pipeline->head == pipeline->total)
       return DONE;
     release_ports(pipeline);

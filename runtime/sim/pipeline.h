@@ -87,7 +87,8 @@ typedef struct {
   Vector(Entry) ring;
   unsigned mask;
 
-  int slots; /* left this cycle; negative while a wide instruction carries over */
+  int slots;       /* left this cycle; negative while a wide instruction carries over */
+  int retire_debt; /* slots of a wide step that did not fit the last cycle */
   int credit;
   Lanes window[MAX_LANE_VECTORS];
   int64_t group_start, group_waiting; /* the latest group of loads, and those yet to issue */

@@ -4,7 +4,7 @@
 void ports_reset(Ports *ports, const Program *program) {
   const Model *model = program->model;
   ports->all_units = ports->held_ports = ports->reserved = 0;
-  ports->turning = program->groups;
+  ports->turning = program->tuned ? 0 : program->groups;
   for (unsigned index = 0; index < model->resource_count; index++) {
     const Resource *resource = &model->resources[index];
     ports->turns[index] = (Turn){resource->members ? resource->members : ports_of(resource), 0};

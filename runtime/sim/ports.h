@@ -36,6 +36,14 @@ INLINE void note_use(Turn *turn, uint64_t all, uint64_t used) {
     start_round(turn, all);
 }
 
+/* Under our rules a micro-op that is free to choose leaves the ports that others need most. */
+INLINE unsigned least_wanted(const Program *program, uint64_t free) {
+  int64_t least = INT64_MAX;
+  FOR_BITS(port, free)
+    least = smaller(least, (int64_t)program->port_demand[port] * MAX_PORTS + (int64_t)port);
+  return (unsigned)least % MAX_PORTS;
+}
+
 void ports_reset(Ports *ports, const Program *program);
 void release_held_ports(Pipeline *pipeline);
 
@@ -85,7 +93,8 @@ INLINE void take_use(Pipeline *pipeline, const Entry *entry, const Use *use, boo
     }
     if (UNLIKELY(!(members & ports->free_units)))
       return; /* its earlier uses took every member */
-    index = take_turn(&ports->turns[index], members, members & ports->free_units);
+    index = program->tuned ? least_wanted(program, members & ports->free_units)
+                           : take_turn(&ports->turns[index], members, members & ports->free_units);
   }
 
   const Resource *unit = &resources[index];

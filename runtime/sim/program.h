@@ -166,6 +166,7 @@ typedef struct {
   int credit_limit; /* 0 if the front end never holds anything back */
   uint64_t free_ports;
   uint64_t groups;                 /* that some step uses */
+  uint32_t port_demand[MAX_PORTS]; /* tuned: how much the steps want each, sharing evenly */
   uint16_t port_queues[MAX_PORTS]; /* for steps with port choices */
   unsigned ring_size;              /* a power of two above the window and every distance */
   unsigned longest_distance;

@@ -70,6 +70,7 @@ static bool write_state(Pipeline *pipeline) {
   *out++ = (int32_t)(pipeline->next_step - program->steps.items);
   *out++ = (int32_t)(tail - head);
   *out++ = (int32_t)smaller(pipeline->slots, 0);
+  *out++ = pipeline->retire_debt;
   *out++ = pipeline->credit;
   *out++ =
       pipeline->group_start < 0 ? -1 : (int32_t)smaller(tail - pipeline->group_start, INT32_MAX);

@@ -4,13 +4,15 @@
 
 #include "observer.h"
 
-INLINE void retire_stage(Pipeline *pipeline, bool observed) {
+INLINE void retire_stage(Pipeline *pipeline, int64_t elapsed, bool observed) {
   const Program *program = pipeline->program;
-  int slots = program->retire_width;
+  int64_t slots =
+      smaller(elapsed * program->retire_width - pipeline->retire_debt, program->retire_width);
   while (pipeline->head < pipeline->tail) {
     const Entry *entry = entry_at(pipeline, pipeline->head);
-    if (entry->done >= pipeline->now || (slots -= entry->step->retire_slots) < 0)
-      return;
+    if (entry->done >= pipeline->now || (slots <= 0 && entry->step->retire_slots))
+      break;
+    slots -= entry->step->retire_slots;
     const Demand *demand = demand_of(program, entry->step);
     for (unsigned i = 0; i < program->lane_vectors; i++)
       pipeline->window[i] += demand[i].freed_at_retire;
@@ -18,6 +20,7 @@ INLINE void retire_stage(Pipeline *pipeline, bool observed) {
       observe_retire(pipeline, entry);
     pass_mark(pipeline, ++pipeline->head, pipeline->now);
   }
+  pipeline->retire_debt = (int)larger(0, -slots);
 }
 
 #endif

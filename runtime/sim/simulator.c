@@ -39,7 +39,7 @@ static bool reset(Pipeline *pipeline, const Program *program, int64_t iterations
   for (unsigned distance = 1; distance <= program->longest_distance; distance++)
     entry_at(pipeline, -(int64_t)distance)->done = LONG_AGO;
 
-  pipeline->slots = pipeline->credit = 0;
+  pipeline->slots = pipeline->retire_debt = pipeline->credit = 0;
   memcpy(pipeline->window, program->window, sizeof pipeline->window);
   pipeline->group_start = -1;
   pipeline->group_waiting = pipeline->write_back = pipeline->last_done = 0;

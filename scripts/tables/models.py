@@ -117,7 +117,7 @@ def _model_table(facts: Facts, model: Json) -> dict[str, bytes]:
             len(entry["advances"]),
             flags(entry["begins_group"], entry["ends_group"], entry["retires_out_of_order"]),
         )
-        shown = entry["latency"] + entry["forwarding"]
+        shown = (entry["latency"] + entry["forwarding"]) % 2**32
         details = [shown, (shown - entry["bypass"]) % 2**32, entry["throughput"], entry["listed"]]
         numbers[int(key)] = classes.add((row, text(details)))
 

@@ -8,7 +8,7 @@ from tables.forms import Ask, Form, Test, forms_of
 from tables.layout import Pool, Runs, VariantTrees, pack_core, pack_ports, rows, words
 from tables.llvm_facts import Json, llvm_facts
 from tables.recipes import EXTRA, MAIN, Kitchen, MicroOp, Part, Recipe
-from tables.tuning_files import read_tuning
+from tables.tuning_files import fingerprint, read_tuning
 
 MAX_SCHEDULERS = 12
 MICRO_OP = "IHHBBBB"
@@ -20,7 +20,7 @@ FRONT_END = (
     *("jump_erratum", "loop_buffer", "loop_buffer_unrolls"),
     *("taken_branches", "taken_cycles", "call_cycles"),
 )
-SPECIAL_REGISTERS = {"x86_64": ("RSP", "EFLAGS"), "aarch64": ("SP", "")}
+SPECIAL_REGISTERS = {"x86_64": ("RSP", "EFLAGS", "RAX"), "aarch64": ("SP", "", "X0")}
 
 
 class Undecided(Exception):
@@ -119,6 +119,7 @@ def compile_tuning(tuning: Json) -> dict[str, bytes]:
         **pack_core(sizes),
         **pack_ports(resources, kitchen.ports.usages.index),
         **variants,
+        "source": fingerprint(tuning),
         "tuning": settings,
         "recipes": rows("HHHHHBBBBbx", recipe_rows),
         "micro_ops": rows(MICRO_OP, micro_ops.items),

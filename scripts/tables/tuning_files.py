@@ -1,10 +1,12 @@
 """Reading the files of llvmplug/machine/data/tuning. docs/models.md describes them."""
 
+import hashlib
 import tomllib
 from functools import cache
 from pathlib import Path
 
 from llvmplug.machine.tables import DATA_DIR
+from tables.layout import text
 from tables.llvm_facts import Json
 
 FOLDER = Path(DATA_DIR, "tuning")
@@ -32,3 +34,8 @@ def tuned_cpus() -> dict[str, Json]:
     """The files that describe a CPU, by name. The others only exist to be inherited."""
     tunings = {path.stem: read_tuning(path.stem) for path in sorted(FOLDER.glob("*.toml"))}
     return {name: tuning for name, tuning in tunings.items() if "cpus" in tuning}
+
+
+def fingerprint(tuning: Json) -> bytes:
+    """Stored in the compiled table, so that a test can tell when it is out of date."""
+    return hashlib.sha256(text(tuning)).digest()

@@ -67,6 +67,8 @@ static void execute(const Machine *machine, const Plan *plan, const Operands *op
   const Effects *effects = &plan->effects;
   unsigned traits = plan->recipe->traits;
   uint64_t result = hash_inputs(machine, plan, operands);
+  if (plan->skips_callee) /* it may return anything, so never the same twice */
+    result = scramble(here, machine->values[machine->model->tuning->result_register]);
   if (traits & TRAIT_COPIES && operands->data.count == 1)
     result = machine->values[operands->data.items[0]];
   for (unsigned i = 0; i < effects->access_count; i++) {

@@ -1,6 +1,8 @@
 /* Lays out the steps of the planned instructions and ties them together. A read waits for the last
  * write of its register, in this iteration or the one before; an eliminated move is a step that
  * takes no port and no time. So one iteration describes them all. */
+#include <string.h>
+
 #include "rules.h"
 
 enum { NO_WRITER = INT32_MIN, NO_STEP = -1, LONGEST_SLACK = 16, NEAR_OFFSET = 2048 };
@@ -94,7 +96,7 @@ static Step *add_micro_op(Program *program, size_t index, const MicroOp *op, uns
   step->slots_needed = !slots         ? FOLLOWER
                        : op->together ? (int16_t)smaller(slots, program->width)
                                       : 1;
-  step->retire_slots = (uint8_t)smaller(slots, program->retire_width);
+  step->retire_slots = (uint8_t)slots;
   program_demand(program, POOL_REORDER_BUFFER, (int)slots, (int)slots);
   if (op->scheduler) {
     program_demand(program, POOL_BUFFER + op->scheduler - 1u, 1, 1);
@@ -277,6 +279,22 @@ static void charge_front_end(const TunedBuilder *builder, Program *program,
       LONGEST_SLACK * CYCLE_CREDIT, CYCLE_CREDIT + cost * model->tuning->front_end.queue / slots);
 }
 
+static void measure_port_demand(Program *program) {
+  enum { SHARES = 60 };
+  const Model *model = program->model;
+  memset(program->port_demand, 0, sizeof program->port_demand);
+  for (size_t at = 0; at < program->steps.count; at++) {
+    const Usage *usage = &model->usages[program->details.items[at].usage];
+    for (unsigned i = 0; i < usage->use_count; i++) {
+      const Use *use = &model->uses[usage->first_use + i];
+      uint64_t members = model->resources[use->resource].members;
+      uint64_t ports = members ? members : BIT(use->resource);
+      FOR_BITS(port, ports)
+        program->port_demand[port] += use->cycles * SHARES / count_bits(ports);
+    }
+  }
+}
+
 Status tuned_build(TunedBuilder *builder, Program *program, const Model *model, Code code,
                    const Settings *settings) {
   enum { STEPS_PER_SLOT = 2 };
@@ -295,7 +313,8 @@ Status tuned_build(TunedBuilder *builder, Program *program, const Model *model, 
     if (!add_instruction(builder, program, i, settings))
       return OUT_OF_MEMORY;
   program->steps_per_iteration = program->steps.count;
-  if (model->tuning->pointer_chase_gain)
+  measure_port_demand(program);
+  if (model->tuning->pointer_chase_gain && !settings->load_latency)
     shorten_pointer_chases(builder, program);
   charge_front_end(builder, program, settings);
   return program_finish(program, settings, 0) ? DONE : OUT_OF_MEMORY;

@@ -66,4 +66,6 @@ void find_operands(const Model *model, const Plan *plan, Operands *operands) {
       add_homes(model, &operands->data, reg);
   }
   add_implicit(model, plan, operands);
+  if (plan->skips_callee)
+    add(&operands->results, model->tuning->result_register);
 }

@@ -72,9 +72,17 @@ Status make_plans(TunedBuilder *builder, Program *program, Code code, bool loop)
     Plan *plan = &builder->plans.items[i];
     *plan = (Plan){.recipe = &model->recipes[number], .placed = &code.items[i]};
     decode_effects(model->decoder, instruction, &plan->effects);
-    find_operands(model, plan, &builder->operands.items[i]);
     plan->fused = i && fuses(plan - 1, plan);
     plan->taken = is_taken(plan, i + 1 < code.count ? &code.items[i + 1] : NULL, loop);
+    const Placed *next = &code.items[(i + 1) % code.count];
+    plan->skips_callee =
+        plan->effects.flow == FLOW_INDIRECT_CALL ||
+        (plan->effects.flow == FLOW_CALL &&
+         (is_adjacent(plan->placed, next) ||
+          plan->placed->address + (uint64_t)plan->effects.target != next->address));
+    if (plan->skips_callee)
+      plan->effects.update_count = 0; /* its return restores the stack pointer */
+    find_operands(model, plan, &builder->operands.items[i]);
     plan->slots = (uint16_t)slots_of(model, plan);
     any_stack |= plan->recipe->traits & TRAIT_STACK;
   }

@@ -25,6 +25,7 @@ typedef struct {
   bool syncs_stack;
   bool fused; /* with the instruction before it */
   bool taken;
+  bool skips_callee; /* a call that the listing does not follow */
 } Plan;
 
 typedef struct {

@@ -68,7 +68,7 @@ struct Tuning {
   /* Cycles from a store's data to the result of a load of it. */
   uint16_t forwarding, vector_forwarding, renamed_forwarding, renames_memory, unforwarded;
   uint16_t pointer_chase_gain, merges_partial, syncs_stack;
-  uint16_t stack_pointer, flags_register;
+  uint16_t stack_pointer, flags_register, result_register;
   uint16_t scheduler_sizes[MAX_SCHEDULERS];
   uint16_t scheduler_intakes[MAX_SCHEDULERS]; /* micro-ops a cycle; 0 for any number */
 };
