@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tables.llvm_facts import Facts, Json
 
@@ -30,6 +31,13 @@ class Form:
     writes_flags: bool = False
     facts: set[str] = field(default_factory=set)
     conditions: dict[str, Condition] = field(default_factory=dict)
+
+    @cached_property
+    def shape(self) -> tuple[object, ...]:
+        """All that a recipe takes from the form itself."""
+        kind = self.loads, self.stores, self.branch, self.transfer, self.writes_back
+        flags = self.reads_flags, self.writes_flags
+        return (*kind, *flags, "vector" in self.facts, *self.address_operands)
 
     def state(self, **facts: object) -> None:
         self.facts |= {name for name, holds in facts.items() if holds}

@@ -71,6 +71,7 @@ class Kitchen:
         self.ports = PortSets(tuning)
         self._tuning, self._model, self._forms = tuning, model, forms
         self._pair_kinds: Pool[str] = Pool()
+        self._made: dict[tuple[object, ...], Recipe] = {}
         self._borrowed: dict[int, Borrowed | None] = {}
         self._rules: list[list[tuple[Json, list[tuple[str, bool]]]]] = [[] for _ in forms]
         names = "\n".join(form.name for form in forms)
@@ -100,13 +101,6 @@ class Kitchen:
         return MicroOp(
             choices, usage, part.latency, part.role, part.slots, scheduler, part.together
         )
-
-    def _settings(self, opcode: int, ask: Ask) -> Json:
-        conditions, settings = self._forms[opcode].conditions, {}
-        for rule, questions in self._rules[opcode]:
-            if not questions or all(conditions[name](ask) == wanted for name, wanted in questions):
-                settings.update(rule)
-        return settings
 
     def _borrow(self, number: int) -> Borrowed | None:
         if number not in self._borrowed:
@@ -211,7 +205,20 @@ class Kitchen:
 
     def recipe(self, opcode: int, llvm_class: int, ask: Ask) -> Recipe:
         """`ask` answers questions about the instruction's operands."""
-        form, settings = self._forms[opcode], self._settings(opcode, ask)
+        form = self._forms[opcode]
+        rules = [
+            rule
+            for rule, questions in self._rules[opcode]
+            if not questions or all(form.conditions[name](ask) == yes for name, yes in questions)
+        ]
+        # Most opcodes differ from some other in nothing that a recipe depends on.
+        key = (llvm_class, form.shape, self._twin_latency(form), *map(id, rules))
+        if key not in self._made:
+            settings = {name: value for rule in rules for name, value in rule.items()}
+            self._made[key] = self._make(form, llvm_class, settings)
+        return self._made[key]
+
+    def _make(self, form: Form, llvm_class: int, settings: Json) -> Recipe:
         llvm = self._borrow(llvm_class)
         unknown = llvm is None or llvm.latency >= PLACEHOLDER_LATENCY
         guessed = settings.get(
