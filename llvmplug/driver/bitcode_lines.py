@@ -9,8 +9,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from llvmplug.binary.files import _archive as archive_entries
-from llvmplug.binary.files import load
+from llvmplug.binary.files import archive_entries, load
 from llvmplug.driver import flags
 from llvmplug.driver.arguments import Command
 from llvmplug.driver.session import GiveUp, Session

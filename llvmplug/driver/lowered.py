@@ -58,7 +58,7 @@ class _Route:
         self._twin = twin
         self._check = SourceCheck(unit)
         self._is_c = not unit.source.is_assembly and unit.source.language != "ir"
-        self._fences = self._is_c and unit.session.options.fences and unit.survey.macros
+        self._fences = unit.fences
         # Records take their source lines from line tables that the user need not have asked for.
         self._borrows_lines = self._is_c and not twin and not unit.session.command.has_debug_info
         self.has_compiled = False
@@ -164,6 +164,7 @@ class _Route:
         try:
             with session.step("Compile", words + extra, quiet=unit.repeat or self._twin) as step:
                 if self._fences and not self._twin:
+                    step.before_other_work()
                     self._check.parsed()
                 step.finish()
             return _read(path)

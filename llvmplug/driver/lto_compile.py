@@ -32,7 +32,9 @@ def compile_for_lto(unit: Unit) -> None:
     note = encode_note(Note(unit.source.value, asked, pragmas, ends_in(text)))
     words = unit.plain() + wrapper_header(f'__MCA_LINK_NOTE="{note}"')
     words += ["-g"] if asked else [*debug_flags(unit), "-gno-split-dwarf"]
+    words.append("-fno-debug-types-section")  # markers in type units would go unseen
     with session.step("Compile", words, quiet=unit.repeat) as step:
+        step.before_other_work()
         markers = check.markers()
         step.finish()
     try:

@@ -12,9 +12,8 @@ from llvmplug.driver.watchdog import Watchdog
 def compile_unit(unit: Unit) -> None:
     """Write the unit's output, with its regions if that can be done. Raises Failed."""
     session, survey = unit.session, unit.survey
-    fences = session.options.fences and survey.macros
     by_llvmlite = survey.intrinsics or (session.options.llvmlite and not unit.source.is_assembly)
-    if fences or by_llvmlite or survey.comments:
+    if unit.fences or by_llvmlite or survey.comments:
         from llvmplug.driver.lowered import compile_lowered
 
         compile_lowered(unit, llvmlite=by_llvmlite)
@@ -25,7 +24,7 @@ def compile_unit(unit: Unit) -> None:
 def compile_natively(unit: Unit) -> None:
     """Let the real compiler make the output, and add the regions of transparent markers."""
     session = unit.session
-    transparent = unit.survey.pragmas or (unit.survey.macros and not session.options.fences)
+    transparent = unit.survey.pragmas or (unit.survey.macros and not unit.fences)
     if not transparent or session.command.stage == ASSEMBLY:
         session.run("Compile", unit.plain(), quiet=unit.repeat)
     elif _is_gcc_module(unit):
@@ -53,6 +52,7 @@ def _compile_transparently(unit: Unit) -> None:
         watchdog.watch(step.job, twin.job)
         regions = None
         if survey.pragmas or survey.surely_marked:  # then prepare while the compilers run
+            step.before_other_work()
             from llvmplug.driver.regions import SourceRegions
 
             regions = SourceRegions(unit)

@@ -42,7 +42,7 @@ class SourceRegions:
     def _add(self, data: bytes, twin: str) -> bytes:
         """`data` with the regions that are found in the object at `twin`."""
         debug = DebugBuild(twin)
-        in_twin = [] if self._unit.session.options.fences else debug.markers()
+        in_twin = [] if self._unit.fences else debug.markers()
         extents = self._check.extents(self._complete(in_twin))
         if not extents:
             return data
@@ -54,7 +54,7 @@ class SourceRegions:
     def _complete(self, in_twin: list[Marker]) -> list[Marker]:
         """Compilers drop markers that cannot be reached. If some seem lost, ask the source."""
         unit = self._unit
-        if unit.session.options.fences:
+        if unit.fences:
             return []
         unpaired = bool(pair_markers(in_twin)[1])
         if not (unpaired or unit.survey.pragmas or self._seem_lost(in_twin)):

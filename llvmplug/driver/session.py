@@ -88,12 +88,16 @@ class Session:
         quiet: bool = False,
         variables: dict[bytes, bytes] | None = None,
     ) -> "Step":
-        """Start the compiler on a part of the user's build, which timing reports call `name`."""
+        """Start the compiler on a part of the user's build, which timing reports call `name`.
+
+        The messages of a `quiet` step are shown only if it fails.
+        """
+        hold |= quiet
         if self.timing.enabled:
             from llvmplug.driver.timed import TimedStep
 
             return TimedStep(self, name, words, hold, quiet, variables)
-        return Step(self.start(words, hold=hold, quiet=quiet, variables=variables), quiet)
+        return Step(self.start(words, hold=hold, variables=variables), quiet)
 
     def run(self, name: str, words: list[str], *, quiet: bool = False) -> None:
         """Run a step to its end. Raises Failed."""
@@ -146,6 +150,9 @@ class Step:
             write_stderr(self.job.messages)
         if status:
             raise Failed(status)
+
+    def before_other_work(self) -> None:
+        """Say that we are about to work beside the compiler."""
 
     def wait(self) -> int:
         """The status. Nothing is shown."""

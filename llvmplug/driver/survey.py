@@ -14,6 +14,7 @@ MAX_SURVEY_BYTES = 256 << 20  # of one file; the rest of it is left unread
 
 _MACRO = b"__builtin_mca_region_"
 _COMMENT = b"LLVM-MCA-"
+_FENCE = b"# MCA-FENCE-"
 _INTRINSIC = b"llvm.mca.region."
 
 
@@ -71,7 +72,7 @@ class Survey:
         if self.source.language == "ir":
             self.intrinsics = _INTRINSIC in text
             return
-        self.comments |= _COMMENT in text
+        self.comments |= _COMMENT in text or (self.source.is_preprocessed and _FENCE in text)
         if self.source.language == "assembler":
             return
         if b"mca" in text and not self.source.is_assembly:

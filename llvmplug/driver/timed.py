@@ -44,7 +44,10 @@ class TimedStep(Step):
                 words = [*words, "-ftime-report", f"-time={self._folder}/programs"]
                 hold = True
         self._start = time.perf_counter()
-        super().__init__(session.start(words, hold=hold, quiet=quiet, variables=variables), quiet)
+        super().__init__(session.start(words, hold=hold, variables=variables), quiet)
+
+    def before_other_work(self) -> None:
+        self.wait()  # or that work would be counted in this row as well as its own
 
     def wait(self) -> int:
         if self.job.status is not None:

@@ -32,6 +32,8 @@ class Unit:
         self.survey = survey
         self.source = survey.source
         self.repeat = repeat
+        # In preprocessed text, the markers have already become one kind or the other.
+        self.fences = session.options.fences and survey.macros and not self.source.is_preprocessed
         command = session.command
         self.names_files = bool(
             command.having(flags.SIDE_OUTPUT) or command.last(*_NAMED_AFTER_OUTPUT)

@@ -137,7 +137,8 @@ def _compile_as_given(session: Session, surveys: list[Survey]) -> bool:
             if unsure and any(survey.read().suspicious for survey in surveys):
                 return False
             step.finish()
-    if report.names_our_header():  # through a system header, or an #include of a macro
+    # The survey cannot follow a system header, or an #include of a macro.
+    if report.names_our_header() and not any(map(is_special, outputs(session))):
         for survey in surveys:
             if not survey.source.is_assembly:
                 survey.add(report.files()).macros = True

@@ -10,6 +10,7 @@ from benchmarks.harness import Bench, Row
 from llvmplug.toolchain.header import include_dir
 
 _PLAIN = '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n'
+_SWITCHED_OFF = "#ifdef PROFILE\n#include <mca.h>\n#endif\n"
 _LOOP = """\
 #include <mca.h>
 int dot(int n, const short *a, const short *b) {
@@ -56,11 +57,12 @@ _RATIO_ALLOWED, _SECONDS_ALLOWED = 1.8, 0.2
 def run(bench: Bench) -> Iterator[Row]:
     compileall.compile_dir(os.path.dirname(llvmplug.__file__), quiet=1)  # as installing does
     for c, cxx in (("gcc", "g++"), ("clang-22", "clang++-22")):
-        yield _unmarked(bench, c)
+        yield _unmarked(bench, c, "no markers", _PLAIN)
+        yield _unmarked(bench, c, "markers switched off", _SWITCHED_OFF + _PLAIN)
         for style in _MARKERS:
             yield _marked(bench, c, "a small C file", "loop.c", _LOOP, style, repeat=10)
             if not bench.quick:
-                yield _marked(bench, cxx, "templates", "heavy.cpp", _TEMPLATES, style, repeat=2)
+                yield _marked(bench, cxx, "templates", "heavy.cpp", _TEMPLATES, style, repeat=1)
 
 
 def _commands(bench: Bench, compiler: str, name: str) -> tuple[list[str], list[str]]:
@@ -70,8 +72,8 @@ def _commands(bench: Bench, compiler: str, name: str) -> tuple[list[str], list[s
     return [wrapper, f"--mca-cc={path}", *words], [path, "-I", include_dir(), *words]
 
 
-def _unmarked(bench: Bench, compiler: str) -> Row:
-    (bench.folder / "plain.c").write_text(_PLAIN)
+def _unmarked(bench: Bench, compiler: str, title: str, text: str) -> Row:
+    (bench.folder / "plain.c").write_text(text)
     ours, peer, python = bench.compare(
         *_commands(bench, compiler, "plain.c"),
         [sys.executable, "-c", "pass"],
@@ -80,7 +82,7 @@ def _unmarked(bench: Bench, compiler: str) -> Row:
     added = ours.wall - peer.wall
     result = f"adds {added * 1e3:.1f} ms, {added / python.wall:.2f} times `python -c pass` (wall)"
     met = added <= _STARTS_ALLOWED * python.wall
-    return Row(f"mca-cc, no markers, {compiler}", ours, peer, result, "at most 2", met)
+    return Row(f"mca-cc, {title}, {compiler}", ours, peer, result, "at most 2", met)
 
 
 def _marked(

@@ -1,5 +1,6 @@
 """Running mca-cc beside the compiler that it wraps, and reading what they write."""
 
+import itertools
 import os
 import shutil
 from pathlib import Path
@@ -39,6 +40,30 @@ int main(int argc, char **argv) {
   return dot(argc * 100, a, b) != 42;
 }
 """
+
+
+def spread(*marks):
+    """One `parametrize` in which each value of `marks` appears, but not each combination.
+
+    Every case here starts several compilers. FULL_MATRIX=1 runs all the combinations.
+    """
+    names, axes = [], []
+    for mark in marks:
+        own, values = mark.args
+        own = [own] if isinstance(own, str) else list(own)
+        rows = [(value,) if len(own) == 1 else tuple(value) for value in values]
+        ids = mark.kwargs.get("ids") or [str(row[0]) for row in rows]
+        names += own
+        axes.append(list(zip(ids, rows, strict=True)))
+    if os.environ.get("FULL_MATRIX"):
+        chosen = itertools.product(*axes)
+    else:
+        chosen = ([axis[i % len(axis)] for axis in axes] for i in range(max(map(len, axes))))
+    cases = [
+        pytest.param(*sum((row for _, row in case), ()), id="-".join(id for id, _ in case))
+        for case in chosen
+    ]
+    return pytest.mark.parametrize(names, cases)
 
 
 def write(folder, files):

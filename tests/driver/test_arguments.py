@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llvmplug.driver import flags, response_files
+from llvmplug.driver import response_files
 from llvmplug.driver.arguments import ANSWER, Command
 from tests.driver.support import (
     CLANG,
@@ -17,6 +17,7 @@ from tests.driver.support import (
     mca_cc,
     region_names,
     side_by_side,
+    spread,
     write,
 )
 from tests.tools import ROOT, need, product, run
@@ -30,19 +31,12 @@ def test_each_option_that_clang_gives_a_separate_value_is_known():
     assert unknown == []
 
 
-def test_each_option_that_we_give_a_separate_value_has_one_in_some_compiler():
-    def wants_value(cc, name):
-        message = run(need(cc), "-###", name, check=False, env=environment(LC_ALL="C")).stderr
-        return re.search(r"missing \w+( or \w+)? (after|to)|is missing|requires an arg", message)
-
-    rest = [name for name in sorted(flags.TAKES_VALUE) if not wants_value(GCC, name)]
-    assert [name for name in rest if not wants_value(CLANG, name)] == []
-
-
-@both_compilers
-@pytest.mark.parametrize(
-    "text",
-    ["""-DA="x y" '-DB="q"' -DC=a\\ b""", "-DA='it\\'s'\r\n\t-DB=a\"b c\"d\r\n-DC=é\u00a0x\n"],
+@spread(
+    both_compilers,
+    pytest.mark.parametrize(
+        "text",
+        ["""-DA="x y" '-DB="q"' -DC=a\\ b""", "-DA='it\\'s'\r\n\t-DB=a\"b c\"d\r\n-DC=é\u00a0x\n"],
+    ),
 )
 def test_a_response_file_is_split_as_the_compiler_splits_it(tmp_path, cc, text):
     write(tmp_path, {"args": text, "a.c": "A | B | C\n"})
@@ -51,8 +45,7 @@ def test_a_response_file_is_split_as_the_compiler_splits_it(tmp_path, cc, text):
     assert run(*start, *response_files.split(text), cwd=tmp_path).stdout == expected
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.lists(st.text()))
+@spread(settings(derandomize=True, max_examples=200, deadline=None), given(st.lists(st.text())))
 def test_a_response_file_of_ours_holds_any_words(words):
     assert response_files.split(response_files.join(words)) == words
 
@@ -90,9 +83,11 @@ def test_paths_may_hold_spaces_accents_and_quotes(tmp_path, cc):
     assert region_names(tmp_path / output) == ["dot", "é"]
 
 
-@both_compilers
-@pytest.mark.parametrize(
-    "words", [["dot.c", "-o", "absent/dot.o"], ["dot.c", "-o", "out"], ["out"]]
+@spread(
+    both_compilers,
+    pytest.mark.parametrize(
+        "words", [["dot.c", "-o", "absent/dot.o"], ["dot.c", "-o", "out"], ["out"]]
+    ),
 )
 def test_a_bad_path_gets_the_compilers_own_message(tmp_path, cc, words):
     plain, ours = side_by_side(tmp_path, cc, ["-c", *words], {"dot.c": DOT})

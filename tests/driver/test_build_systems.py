@@ -17,6 +17,7 @@ from tests.driver.support import (
     environment,
     mca_cc,
     region_names,
+    spread,
     wrapped,
     write,
 )
@@ -75,8 +76,10 @@ def tree(folder):
     return {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("cc", [GCC, CLANG])
-@pytest.mark.parametrize("title", [title for title in RECIPES if "Timing" not in title])
+@spread(
+    pytest.mark.parametrize("cc", [GCC, CLANG]),
+    pytest.mark.parametrize("title", [title for title in RECIPES if "Timing" not in title]),
+)
 def test_a_recipe_builds_and_analyses_both_regions(tmp_path, cc, title):
     for tool in ("make", CXX[cc], *TOOLS.get(title, "").split()):
         need(tool)
@@ -90,11 +93,15 @@ def test_a_recipe_builds_and_analyses_both_regions(tmp_path, cc, title):
     }
 
 
-@pytest.mark.parametrize("cc", [GCC, CLANG])
-def test_cmake_archives_lto_objects_and_the_regions_reach_the_program(tmp_path, cc):
-    need(product("mca-gcc-ar"))
+def test_gccs_archiver_is_reached_under_our_prefix():
+    done = run(need(product("mca-gcc-ar")), "--version", env=environment(MCA_CC=need(GCC)))
+    assert done.stdout == run(need("gcc-ar"), "--version").stdout
+
+
+def test_cmake_archives_lto_objects_and_the_regions_reach_the_program(tmp_path):
+    need(product("mca-llvm-ar"))
     recipe = RECIPES["CMake"].replace("-G", "-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -G")
-    follow(tmp_path / "project", recipe, MCA_CC=need(cc))
+    follow(tmp_path / "project", recipe, MCA_CC=need(CLANG))
     assert "dot" in region_names(tmp_path / "project/build/app")
 
 

@@ -16,6 +16,7 @@ from tests.driver.support import (
     records,
     region_names,
     sections,
+    spread,
     write,
 )
 from tests.tools import need, product, run
@@ -111,8 +112,7 @@ def test_a_pragma_deep_in_the_headers_is_clean_under_werror(tmp_path, cc):
     assert region_names(tmp_path / "a.o") == ["dot"]
 
 
-@both_compilers
-@pytest.mark.parametrize("stage", ["-S", "-fsyntax-only", "-E"])
+@spread(both_compilers, pytest.mark.parametrize("stage", ["-S", "-fsyntax-only", "-E"]))
 def test_a_pragma_is_clean_when_no_object_is_made(tmp_path, cc, stage):
     write(tmp_path, {"dot.c": PRAGMA_DOT})
     assert mca_cc(cc, tmp_path, stage, "-Wall -Werror dot.c").stderr == ""
@@ -161,8 +161,9 @@ dot.c:4:3: note: it is first used here
 all_mistakes = pytest.mark.parametrize(("text", "expected"), MISTAKES.values(), ids=MISTAKES)
 
 
-@all_mistakes
-@pytest.mark.parametrize(("cc", "variables"), [(GCC, {}), (CLANG, NO_LIBCLANG)])
+@spread(
+    all_mistakes, pytest.mark.parametrize(("cc", "variables"), [(GCC, {}), (CLANG, NO_LIBCLANG)])
+)
 def test_a_mistake_gets_a_caret_and_leaves_no_object(tmp_path, cc, variables, text, expected):
     write(tmp_path, {"dot.c": text})
     done = mca_cc(cc, tmp_path, "-O2 -c dot.c", env=variables, check=False)
@@ -236,8 +237,10 @@ def test_an_unused_function_of_a_header_is_no_warning(tmp_path, cc):
     assert mca_cc(cc, tmp_path, "-O2 -c a.c").stderr == ""
 
 
-@pytest.mark.parametrize("variables", [{}, NO_LIBCLANG], ids=["libclang", "no libclang"])
-@pytest.mark.parametrize("lto", ["", "-flto"])
+@spread(
+    pytest.mark.parametrize("variables", [{}, NO_LIBCLANG], ids=["libclang", "no libclang"]),
+    pytest.mark.parametrize("lto", ["", "-flto"]),
+)
 def test_an_end_that_clang_drops_as_unreachable_still_pairs(tmp_path, variables, lto):
     write(tmp_path, {"dot.c": DOT.replace(f"{END}  return s;\n", f"  return s;\n{END}")})
     assert mca_cc(CLANG, tmp_path, lto, "-O2 -shared dot.c -o dot", env=variables).stderr == ""

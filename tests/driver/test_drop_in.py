@@ -16,6 +16,7 @@ from tests.driver.support import (
     mca_cc,
     region_names,
     side_by_side,
+    spread,
     without_section,
     wrapped,
     write,
@@ -76,8 +77,7 @@ UNMARKED = {
 }
 
 
-@both_compilers
-@pytest.mark.parametrize("words", UNMARKED.values(), ids=UNMARKED)
+@spread(both_compilers, pytest.mark.parametrize("words", UNMARKED.values(), ids=UNMARKED))
 def test_without_markers_nothing_differs(tmp_path, cc, words):
     plain, ours = side_by_side(tmp_path, cc, words.split(), FILES)
     assert ours == plain
@@ -132,16 +132,16 @@ MARKED = {
 }
 
 
-@both_compilers
-@pytest.mark.parametrize("words", MARKED.values(), ids=MARKED)
+@spread(both_compilers, pytest.mark.parametrize("words", MARKED.values(), ids=MARKED))
 def test_with_markers_only_the_section_differs(tmp_path, cc, words):
     files = FILES | {"dot.c": DOT + WARNS, "source.txt": DOT}
     link = [] if {"-c", "--compile", "@args"} & set(words.split()) else ["-Wl,--build-id=none"]
     plain, ours = side_by_side(tmp_path, cc, ["-O2", *words.split(), *link], files)
     assert ours[:3] == plain[:3]
     assert ours.files.keys() == plain.files.keys()
-    changed, *others = (name for name in ours.files if ours.files[name] != plain.files[name])
-    assert not others, changed
+    # When it also links, gcc writes the name of a temporary file into each .dwo.
+    stable = [name for name in ours.files if not (link and cc == GCC and name.endswith(".dwo"))]
+    (changed,) = (name for name in stable if ours.files[name] != plain.files[name])
     assert region_names(tmp_path / "work" / changed) == ["dot"]
     stripped = [without_section(tmp_path, side.files[changed]) for side in (plain, ours)]
     assert segments.SECTION.encode() not in stripped[1]
@@ -151,8 +151,7 @@ def test_with_markers_only_the_section_differs(tmp_path, cc, words):
 NO_OBJECT = ["-E", "-M", "-S", "-S -o -", "-fsyntax-only", "-c -o /dev/null"]
 
 
-@both_compilers
-@pytest.mark.parametrize("words", NO_OBJECT)
+@spread(both_compilers, pytest.mark.parametrize("words", NO_OBJECT))
 def test_with_markers_and_no_object_nothing_differs(tmp_path, cc, words):
     plain, ours = side_by_side(tmp_path, cc, [*words.split(), "dot.c"], {"dot.c": DOT})
     assert ours == plain
@@ -182,8 +181,7 @@ HIDDEN = {
 }
 
 
-@both_compilers
-@pytest.mark.parametrize(("text", "words"), HIDDEN.values(), ids=HIDDEN)
+@spread(both_compilers, pytest.mark.parametrize(("text", "words"), HIDDEN.values(), ids=HIDDEN))
 def test_markers_are_found_however_they_are_included(tmp_path, cc, text, words):
     chain = {f"lib/{i}.h": f'#include "{i + 1}.h"\n' for i in range(30)}
     write(tmp_path, chain | {"lib/30.h": DOT, "lib/dot.h": DOT, "user.c": text + WARNS})
@@ -221,8 +219,10 @@ def on_terminal(command, folder):
         return stream.read(1 << 16)
 
 
-@both_compilers
-@pytest.mark.parametrize("text", [DOT, '#include "0.h"\n'], ids=["marked", "many headers"])
+@spread(
+    both_compilers,
+    pytest.mark.parametrize("text", [DOT, '#include "0.h"\n'], ids=["marked", "many headers"]),
+)
 def test_on_a_terminal_a_warning_is_coloured_and_appears_once(tmp_path, cc, text):
     chain = {f"{i}.h": f'#include "{i + 1}.h"\n' for i in range(30)} | {"30.h": ""}
     stand_in = "#define __builtin_mca_region_start(x)\n#define __builtin_mca_region_end()\n"
@@ -252,8 +252,12 @@ def test_a_profile_guided_build_gets_its_regions(tmp_path):
     assert region_names(tmp_path / "out/dot.o") == ["dot"]
 
 
-@pytest.mark.parametrize("target", ["i686-linux-gnu", "x86_64-apple-macos", "riscv64-linux-gnu"])
-@pytest.mark.parametrize("markers", ["transparent", "fence"])
+@spread(
+    pytest.mark.parametrize(
+        "target", ["i686-linux-gnu", "x86_64-apple-macos", "riscv64-linux-gnu"]
+    ),
+    pytest.mark.parametrize("markers", ["transparent", "fence"]),
+)
 def test_another_target_falls_back_with_a_warning(tmp_path, target, markers):
     words = [f"--target={target}", "-O2", "-c", "dot.c"]
     plain, ours = side_by_side(tmp_path, CLANG, words, {"dot.c": DOT}, env={"MCA_MARKERS": markers})

@@ -16,6 +16,7 @@ from tests.driver.support import (
     records,
     region_names,
     sections,
+    spread,
     symbol_range,
     without_section,
     write,
@@ -167,8 +168,7 @@ def plain_program(tmp_path, cc, *options):
     return sections(folder / "program")
 
 
-@all_lto
-@pytest.mark.parametrize("text", [DOT, PRAGMA_DOT], ids=["macros", "pragma"])
+@spread(all_lto, pytest.mark.parametrize("text", [DOT, PRAGMA_DOT], ids=["macros", "pragma"]))
 def test_lto_finds_a_region_inlined_into_an_unmarked_file(tmp_path, cc, lto, linker, text):
     write(tmp_path, {"dot.c": text, "main.c": MAIN})
     link = use_linker(tmp_path, linker)
@@ -192,8 +192,10 @@ def test_lto_in_one_call_and_stripped(tmp_path, cc, lto, linker):
     assert ".symtab" not in sections(tmp_path / "ours")
 
 
-@pytest.mark.parametrize(("cc", "lto", "linker"), [LTO["gcc"], LTO["ThinLTO"]])
-@pytest.mark.parametrize("debug", ["-g", "-g -gsplit-dwarf", "-g -gz"])
+@spread(
+    pytest.mark.parametrize(("cc", "lto", "linker"), [LTO["gcc"], LTO["ThinLTO"]]),
+    pytest.mark.parametrize("debug", ["-g", "-g -gsplit-dwarf", "-g -gz"]),
+)
 def test_lto_keeps_the_debug_information_that_was_asked_for(tmp_path, cc, lto, linker, debug):
     write(tmp_path, {"dot.c": DOT, "main.c": MAIN})
     mca_cc(cc, tmp_path, "-O2", lto, debug, "-c dot.c main.c")

@@ -17,6 +17,7 @@ from tests.driver.support import (
     region_names,
     sections,
     side_by_side,
+    spread,
     write,
 )
 from tests.tools import HOST, clang, gnu, need, run
@@ -36,8 +37,7 @@ def region_bytes(path):
     }
 
 
-@all_routes
-@pytest.mark.parametrize("debug", ["", "-g"])
+@spread(all_routes, pytest.mark.parametrize("debug", ["", "-g"]))
 def test_a_fenced_program_runs_and_has_its_region(tmp_path, cc, route, debug):
     write(tmp_path, {"dot.c": DOT, "main.c": MAIN})
     strict = "-std=c99 -Wall -Wextra -pedantic -Werror"
@@ -196,8 +196,7 @@ def test_comments_and_transparent_markers_share_a_file(tmp_path, cc):
     assert sorted(record.name for record in records(tmp_path / "ours")) == ["add", "dot"]
 
 
-@both_compilers
-@pytest.mark.parametrize("name", ["f.s", "f.S"])
+@spread(both_compilers, pytest.mark.parametrize("name", ["f.s", "f.S"]))
 def test_an_assembler_error_is_at_the_users_line(tmp_path, cc, name):
     write(tmp_path, {name: X86.replace("\tret", "\tbogus")})
     compiler, target = for_x86(cc)
@@ -227,9 +226,11 @@ define i32 @main(i32 %n) {
 """
 
 
-@both_compilers
-@pytest.mark.parametrize("name", ["sum.ll", "sum.bc"])
-@pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
+@spread(
+    both_compilers,
+    pytest.mark.parametrize("name", ["sum.ll", "sum.bc"]),
+    pytest.mark.parametrize("architecture", ["x86_64", "aarch64"]),
+)
 def test_ir_that_calls_the_intrinsics_implies_llvmlite(tmp_path, cc, name, architecture):
     write(tmp_path, {"sum.ll": MODULE})
     run(need("llvm-as-22"), "sum.ll", cwd=tmp_path)
@@ -284,3 +285,14 @@ def test_llvmlite_needs_clang_for_c(tmp_path):
     done = mca_cc(GCC, tmp_path, "-c dot.c", env={"MCA_BACKEND": "llvmlite"}, check=False)
     assert done.returncode == 2
     assert "needs clang's front end" in done.stderr
+
+
+@spread(
+    both_compilers,
+    pytest.mark.parametrize(("first", "origin"), [("", Origin.TRANSPARENT), (FENCE, Origin.FENCE)]),
+)
+def test_preprocessed_source_keeps_the_kind_of_its_markers(tmp_path, cc, first, origin):
+    write(tmp_path, {"dot.c": DOT})
+    mca_cc(cc, tmp_path, first, "-E dot.c -o dot.i")
+    mca_cc(cc, tmp_path, "" if first else FENCE, "-O2 -Werror -shared dot.i -o ours")
+    assert [(r.name, r.origin) for r in records(tmp_path / "ours")] == [("dot", origin)]

@@ -60,8 +60,8 @@ def test_the_json_report_has_both_displays(tmp_path):
         json.loads(mca_cc(CLANG, tmp_path, "--mca-timing=json", display, "-c main.c").stderr)
         for display in ("", "--mca-timing-display=list")
     )
-    assert "Frontend" in json.dumps(tree) and "Frontend" in json.dumps(flat)
-    assert json.dumps(tree).count("[") > json.dumps(flat).count("[")
+    assert "Frontend" in [row["name"] for row in tree["timers"][0]["children"]]
+    assert "Frontend" in [row["name"] for row in flat["timers"]]
 
 
 @both_compilers
