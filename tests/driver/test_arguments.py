@@ -45,7 +45,8 @@ def test_a_response_file_is_split_as_the_compiler_splits_it(tmp_path, cc, text):
     assert run(*start, *response_files.split(text), cwd=tmp_path).stdout == expected
 
 
-@spread(settings(derandomize=True, max_examples=200, deadline=None), given(st.lists(st.text())))
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.text()))
 def test_a_response_file_of_ours_holds_any_words(words):
     assert response_files.split(response_files.join(words)) == words
 
