@@ -16,6 +16,7 @@ from llvmplug.views.timeline import timeline_lines
 BRIEF_REGIONS = 4
 BRIEF_ADVICE = 3
 BRIEF_OTHERS = 4
+BRIEF_NOTES = 12
 
 _PLAIN = Style()
 
@@ -44,7 +45,7 @@ def render_report(
             sections.append([title, "", *_path(region, style, sources, full, timeline)])
             sections += _others(region, style, sources, full)
     notes = report.notes
-    if len(notes) > BRIEF_OTHERS and not full:
+    if len(notes) > BRIEF_NOTES and not full:
         notes = ('some of these CPUs borrow another\'s data; "mca cpus" says whose',)
     sections.append([line for note in notes for line in style.wrap(f"{note}.", "Note: ")])
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"

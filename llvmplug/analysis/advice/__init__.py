@@ -1,5 +1,9 @@
 """What would help: a rule for each kind of change, which looks for evidence and re-simulates."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
 from llvmplug.analysis.advice import dependencies, throughput, vectors
 from llvmplug.analysis.advice.idea import LEAST_SPEEDUP, Idea
 from llvmplug.analysis.elements import Work
@@ -7,9 +11,12 @@ from llvmplug.analysis.flags import unfollowed_calls
 from llvmplug.analysis.results import Advice
 from llvmplug.analysis.trial import Trial
 from llvmplug.analysis.wording import number
+from llvmplug.errors import McaError
+
+_Rule = Callable[[Trial], Idea | None]
 
 # On equal gains the earlier ranks first, so remedies come before the bare lifting of a limit.
-_RULES = (
+_RULES: tuple[_Rule, ...] = (
     dependencies.break_chain,
     dependencies.keep_in_registers,
     dependencies.remove_spills,
@@ -28,13 +35,16 @@ def advise(trial: Trial, work: Work, repeated: bool) -> tuple[Advice, ...]:
     """The changes that gain at least 5%, best first."""
     if unfollowed_calls(trial):  # any gain would be a share of an unknown whole
         return ()
-    ideas: list[Idea | None]
+    rules: Sequence[_Rule]
     if repeated:
-        now = trial.cycles
-        ideas = [vectors.use_vectors(trial, work), *(rule(trial) for rule in _RULES)]
+        now, rules = trial.cycles, (partial(vectors.use_vectors, work=work), *_RULES)
     else:
         now = trial.latency_of(trial.code)
-        ideas = [throughput.replace_divides(trial, repeated=False)]
+        rules = (partial(throughput.replace_divides, repeated=False),)
+    ideas = []
+    for rule in rules:
+        with suppress(McaError):  # the model may have no timing for the changed code
+            ideas.append(rule(trial))
     gains = [idea for idea in ideas if idea and 0 < idea.cycles * LEAST_SPEEDUP <= now]
     kinds = {idea.kind for idea in gains}
     return tuple(
