@@ -20,12 +20,13 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { ENTRIES = 4, MAX_ROUNDS = 1000 };
+enum { ENTRIES = 4, MAX_ROUNDS = 1000, BUFFER_BYTES = 1 << 15 };
 
 typedef struct {
   uint64_t address, size;
   uint64_t fill; /* every word of a new scratch page */
   uint64_t most_scratch_bytes;
+  uint64_t first_buffer, buffer_spacing, buffer_count;
   uint64_t rounds;
   uint64_t sample_nanoseconds; /* the least that one timed call should take */
   uint64_t budget_nanoseconds; /* after which slow code gets no more rounds */
@@ -138,6 +139,13 @@ static bool load_job(void) {
   return mprotect(image, job.size, PROT_READ | PROT_EXEC) == 0;
 }
 
+/* A masked-off access or a prefetch never faults, and is very slow on a page that is not there. */
+static void touch_buffers(void) {
+  for (uint64_t buffer = 0; buffer < job.buffer_count; buffer++)
+    for (uint64_t offset = 0; offset < BUFFER_BYTES; offset += page_size)
+      (void)*(volatile char *)(uintptr_t)(job.first_buffer + buffer * job.buffer_spacing + offset);
+}
+
 static uint64_t now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
@@ -169,6 +177,7 @@ __attribute__((visibility("default"))) _Noreturn void llvmplug_measure(void) {
   if (!load_job() || !catch_faults())
     finish((Verdict){.outcome = CANNOT_START}, NULL, 0);
   forbid_system_calls();
+  touch_buffers();
 
   uint64_t passes[ENTRIES], rounds = 0;
   for (int entry = 0; entry < ENTRIES; entry++)

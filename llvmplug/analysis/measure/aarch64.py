@@ -61,9 +61,12 @@ def _with_field(word: int, low: int, width: int, value: int) -> int:
 
 
 def _vector_setup(code: Sequence[Instruction]) -> Iterator[int]:
+    indices = {access.address.index for one in code for access in one.accesses}
     scalable = any(re.match(r"Z\d", str(value)) for one in code for value in one.operands)
     for name in sorted({name for one in code for name in one.reads}):
-        if re.fullmatch(r"Z\d+", name):
+        if name.startswith("Z") and name in indices:
+            yield 0x25B8C000 | int(name[1:])  # mov #0
+        elif re.fullmatch(r"Z\d+", name):
             yield (0x25B9CE00 if scalable else 0x4F03F600) | int(name[1:])  # fmov #1.0
         elif re.fullmatch(r"P\d+", name):
             yield 0x2518E3E0 | int(name[1:])  # ptrue

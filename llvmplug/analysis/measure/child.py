@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from llvmplug.analysis.measure.image import Image
-from llvmplug.analysis.measure.layout import IMAGE, CannotMeasure
+from llvmplug.analysis.measure.layout import FIRST_POINTER, IMAGE, POINTER_SPACING, CannotMeasure
 from llvmplug.machine import _core
 from llvmplug.machine.text import instruction_text
 
@@ -54,8 +54,9 @@ def run_image(
     image: Image, memory: int, seconds: float, runner: Sequence[str] = RUNNER
 ) -> list[tuple[int, ...]]:
     """For each round, the picoseconds of a pass through each of the image's entries."""
-    sizes = (len(image.bytes), memory, MAX_SCRATCH_BYTES, ROUNDS, SAMPLE_NANOSECONDS)
-    job = struct.pack("<11Q", IMAGE, *sizes, int(seconds * 1e9 / 4), *image.entries)
+    scratch = (memory, MAX_SCRATCH_BYTES, FIRST_POINTER, POINTER_SPACING, image.register_count)
+    effort = (ROUNDS, SAMPLE_NANOSECONDS, int(seconds * 1e9 / 4))
+    job = struct.pack("<14Q", IMAGE, len(image.bytes), *scratch, *effort, *image.entries)
     try:
         done = subprocess.run(runner, input=job + image.bytes, capture_output=True, timeout=seconds)
     except subprocess.TimeoutExpired:

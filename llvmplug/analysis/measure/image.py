@@ -32,6 +32,7 @@ class Image:
         self._starts: list[int] = []
         self._placed: list[Instruction | None] = []
         self.bytes = bytearray(harness.CONSTANTS)
+        self.register_count = len(registers)
         clock = decode(code[0].architecture, harness.ONE_CYCLE)
         self.entries = [self._add_copies(clock, {}, CLOCK_CYCLES * times) for times in (1, 2)]
         if loop := counted_loop(code, harness):

@@ -10,7 +10,8 @@ from llvmplug.machine.decoder import Instruction, decode_one
 NOP = b"\x90"
 ONE_CYCLE = bytes.fromhex("4801d8")  # add %rbx, %rax; some CPUs add a constant in no time
 _FLUSH_DENORMALS = 0x9FC0  # MXCSR, with every exception masked
-CONSTANTS = struct.pack("<8QI", *[ONES] * 8, _FLUSH_DENORMALS)
+CONSTANTS = struct.pack("<8Q64xI", *[ONES] * 8, _FLUSH_DENORMALS)
+_ONES_AT, _ZEROS_AT, _MXCSR_AT = IMAGE, IMAGE + 64, IMAGE + 128
 
 _LEGACY = ("RAX", "RCX", "RDX", "RBX", "RSP", "RBP", "RSI", "RDI")
 _NUMBERS = {name: i for i, name in enumerate([*_LEGACY, *(f"R{n}" for n in range(8, 32))])}
@@ -34,8 +35,8 @@ def _move_immediate(number: int, value: int) -> bytes:
     return high_bits + struct.pack("<BI", 0xB8 | number & 7, value)
 
 
-def _load_ones(number: int, bits: int, vex: bool) -> bytes:
-    """movups or vmovups from the constants."""
+def _load_vector(number: int, bits: int, vex: bool, address: int) -> bytes:
+    """movups or vmovups."""
     length = bits // 256
     if bits == 512 or number > 15:
         inverted = (~number & 8) << 4 | ~number & 16
@@ -44,7 +45,7 @@ def _load_ones(number: int, bits: int, vex: bool) -> bytes:
         start = bytes([0xC5, (~number & 8) << 4 | 0x78 | length << 2])
     else:
         start = b"\x44" * (number > 7) + b"\x0f"
-    return _absolute(start + b"\x10", number, IMAGE)
+    return _absolute(start + b"\x10", number, address)
 
 
 def _registers(code: Sequence[Instruction]) -> set[str]:
@@ -58,11 +59,12 @@ def _uses_vex(code: Sequence[Instruction]) -> bool:
 def _vector_setup(code: Sequence[Instruction]) -> Iterator[bytes]:
     """No wider than the code goes, and legacy SSE for legacy SSE, so that no transition is paid."""
     named, vex = _registers(code), _uses_vex(code)
+    indices = {access.address.index for one in code for access in one.accesses}
     widths = {"XMM": 128, "YMM": 256, "ZMM": 512}
     bits = max((widths.get(name[:3], 0) for name in named), default=0)
     for name in sorted({name for one in code for name in one.reads}):
         if name.startswith("ZMM") and bits:
-            yield _load_ones(int(name[3:]), bits, vex)
+            yield _load_vector(int(name[3:]), bits, vex, _ZEROS_AT if name in indices else _ONES_AT)
         elif re.fullmatch(r"K\d", name):
             yield bytes([0xC5, 0xFC, 0x46, 0xC0 | int(name[1]) << 3])  # kxnorw: every lane on
     if any("FPCW" in one.reads or "FPSW" in one.writes for one in code):
@@ -85,7 +87,7 @@ def enter() -> bytes:
         _PUSH_SAVED
         + _absolute(store, _NUMBERS["RSP"], STATE)
         + _absolute(store, _NUMBERS["RDI"], STATE + 8)
-        + _absolute(b"\x0f\xae", 2, IMAGE + 64)  # ldmxcsr
+        + _absolute(b"\x0f\xae", 2, _MXCSR_AT)  # ldmxcsr
     )
 
 

@@ -85,6 +85,7 @@ def test_code_of_many_kinds_runs_to_the_end(machine):
         cases["a loop"] = x86_loop(SSE_LOOP)
         cases["a loop with no spare register"] = x86_loop(RUNNABLE["x86_64"]["every register"])
     elif architecture != HOST:
+        cases["a gather"] = block(architecture, "ld1d {z0.d}, p0/z, [x0, z1.d, lsl #3]")
         cases["sve"] = block(architecture, "ld1w {z1.s}, p1/z, [x0, x1, lsl #2]; incw x1")
     assert [name for name, code in cases.items() if not runs_to_the_end(code, runner)] == []
 
