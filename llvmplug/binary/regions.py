@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from llvmplug.binary.demangle import demangle
@@ -140,6 +139,8 @@ def _no_markers(files: list[Sites], title: str, warnings: list[str]) -> str:
 
 
 def _nearest(wanted: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
     close = get_close_matches(wanted, set(known))
     return f" Did you mean {' or '.join(close)}?" if close else ""
 
@@ -201,7 +202,7 @@ def _range(
     holders = [holder for holder in holders if holder[1] == ".text"] or holders
     if len(holders) > 1:
         raise McaError(
-            f"{len(holders)} sections of {title} hold the range {name}. Add --function to choose one."
+            f"{len(holders)} sections of {title} hold the range {name}. Choose with --function."
         )
     sites, _, base = holders[0]
     _check_boundary(sites.program, base + low, name)

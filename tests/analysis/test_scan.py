@@ -182,7 +182,7 @@ def profile_lines(style, path, loops):
             lines.append(
                 {
                     "symbols": f"{head} {BASE + address:x} {named} ({path})",
-                    "chains": f"{head}\n\t{address:16x} {named} ({path})\n\t1000 main+0x1 ({path})\n",
+                    "chains": f"{head}\n\t{address:16x} {named} ({path})\n\t1000 f+0x1 ({path})\n",
                     "offsets": f"{head} {BASE + address:x} [unknown] ({path}+{address:#x})",
                 }.get(style, f"{head} {BASE + address:x} [unknown] ({path})")
             )
