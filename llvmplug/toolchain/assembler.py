@@ -19,6 +19,7 @@ from llvmplug.errors import LimitError, McaError
 
 MAX_SECONDS = 600
 MAX_OBJECT_BYTES = 2 << 30
+MAX_MEMORY_BYTES = 8 << 30
 # The first LLVM that knows every CPU that we do.
 _KNOWS_OUR_CPUS = 22
 _ERRORS_SHOWN = 10
@@ -121,11 +122,7 @@ class Assembler(NamedTuple):
             raise McaError(f"cannot run {self.program}: {error.strerror}") from None
         with child:
             try:
-                # One `.zero` could fill the disk. Where limits are lower already, they stay.
-                with contextlib.suppress(OSError, AttributeError):
-                    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
-                    if not 0 <= soft < MAX_OBJECT_BYTES:
-                        resource.prlimit(child.pid, resource.RLIMIT_FSIZE, (MAX_OBJECT_BYTES, hard))
+                _confine(child.pid)
                 data = (text + "\n").encode("utf-8", "surrogateescape")
                 messages = child.communicate(data, MAX_SECONDS)[1]
             except subprocess.TimeoutExpired:
@@ -166,8 +163,19 @@ class Assembler(NamedTuple):
                 found[-1] = Diagnostic(int(call[1]), found[-1].message)
         if found:
             return list(dict.fromkeys(found))
-        said = next((line for line in lines if "error" in line.lower()), "no message")
+        last = lines[-1] if lines else "no message"
+        said = next((line for line in lines if "error" in line.lower()), last)
         return [Diagnostic(None, f"{self.program} failed with status {status}: {said}")]
+
+
+def _confine(process: int) -> None:
+    """One `.zero` could fill the disk, and one `.include` the memory. Lower limits stay."""
+    limits = {resource.RLIMIT_FSIZE: MAX_OBJECT_BYTES, resource.RLIMIT_AS: MAX_MEMORY_BYTES}
+    with contextlib.suppress(OSError, AttributeError):
+        for kind, most in limits.items():
+            soft, hard = resource.getrlimit(kind)
+            if not 0 <= soft < most:
+                resource.prlimit(process, kind, (most, hard))
 
 
 def find_assemblers(architecture: str) -> tuple[Assembler, ...]:

@@ -113,6 +113,14 @@ def test_a_binary_gives_the_report_of_its_regions_instructions(tmp_path, capsys)
     assert region["SummaryView"] == json.loads(theirs)["CodeRegions"][0]["SummaryView"]
 
 
+def test_iacas_markers_give_a_region_in_a_binary(tmp_path, capsys):
+    mark = "movl ${}, %ebx\n.byte 100, 103, 144\n".format
+    source, binary = f"nop\n{mark(111)}{CHAIN}{mark(222)}ret\n", tmp_path / "a.o"
+    run(*clang("x86_64"), "-c", "-x", "assembler", "-", "-o", binary, input=source)
+    assert compat.main(["-mcpu=skylake", str(binary)]) == 0
+    assert CHAIN_CYCLES in capsys.readouterr().out
+
+
 def test_mca_analyze_reaches_the_same_views(report, tmp_path, capsys):
     text = f"# LLVM-MCA-BEGIN chain\n{CHAIN}# LLVM-MCA-END\n"
     expected = llvm_mca(text, "-mtriple=x86_64", "-mcpu=znver3", "-all-views")

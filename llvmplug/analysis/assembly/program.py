@@ -15,7 +15,7 @@ from llvmplug.analysis.assembly.dialects import DIALECTS, looks_like_intel
 from llvmplug.analysis.assembly.statements import Kind, Statement, read_statements
 from llvmplug.binary.elf import ElfFile
 from llvmplug.codegen.comments import comment_regions
-from llvmplug.errors import LimitError
+from llvmplug.errors import LimitError, McaError
 from llvmplug.toolchain.assembler import AssemblyError, Subtarget, assemble
 
 MAX_STATEMENTS = 5_000_000
@@ -154,6 +154,8 @@ def _rewrite(statements: Sequence[Statement], intel: bool, name: str) -> str:
         if word in _SYNTAX_DIRECTIVES:
             intel = word == ".intel_syntax"
             body = ".intel_syntax noprefix" if intel else body
+        if word.startswith((".code16", ".code32")):
+            raise McaError(f"{name}:{line}: only 64-bit code is supported, not {word}")
         if kind is Kind.IGNORED:
             body = ""
         if ".L" in labels:

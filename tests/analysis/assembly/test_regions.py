@@ -53,6 +53,7 @@ def test_regions_may_be_named_nested_and_overlapping(either_assembler):
     "text",
     [
         "add rax, rbx\nimul rax, rbx",
+        "add\xa0rax,\xa0rbx\nimul rax, rbx",
         "ADD RAX, RBX\nIMUL RAX, RBX",
         ".intel_syntax\nadd rax, rbx\n.att_syntax\nimulq %rbx, %rax",
         "add rax, rbx ; the sum, so far\nimul rax, rbx ; and so on",
@@ -151,6 +152,7 @@ def test_an_empty_region_fails_alone():
         ("nop\n.frob\n", r"in\.s:2: "),
         ("nop\n# LLVM-MCA-BEGIN\nnop\n", r"in\.s:2: this LLVM-MCA-BEGIN has no LLVM-MCA-END"),
         ("nop\n# LLVM-MCA-END\n", r"in\.s:2: this LLVM-MCA-END has no LLVM-MCA-BEGIN"),
+        (".code32\nincl %eax\nnop\n", r"in\.s:1: only 64-bit code"),
         (".data\n.long 1\n", "has no instructions"),
     ],
 )
