@@ -33,10 +33,10 @@ INLINE void bind_port(Pipeline *pipeline, Entry *entry, unsigned slot) {
   const Program *program = pipeline->program;
   uint32_t choices = entry->step->port_choices;
   unsigned port = choose_port(&pipeline->binding, choices, slot);
-  entry->port = (uint8_t)port;
+  entry->port = (uint16_t)port;
   pipeline->binding.waiting[port]++;
   if (choices & (choices - 1))
-    entry->queue = program->port_queues[port];
+    entry->queue = &pipeline->queues.items[program->port_queues[port]];
 }
 
 #endif

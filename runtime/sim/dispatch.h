@@ -8,9 +8,9 @@
 #include "binding.h"
 #include "issue.h"
 
-INLINE bool has_room(const Pipeline *pipeline, const Demand *demand) {
+INLINE bool has_room(const Pipeline *pipeline, const Demand *demand, Mode mode) {
   Lanes left = pipeline->window[0] - demand[0].needed;
-  for (unsigned i = 1; i < pipeline->program->lane_vectors; i++)
+  for (unsigned i = 1; i < lane_vectors(pipeline, mode); i++)
     left |= pipeline->window[i] - demand[i].needed;
   typedef uint64_t Halves __attribute__((vector_size(16)));
   return !((((Halves)left)[0] | ((Halves)left)[1]) & 0x8000800080008000u);
@@ -29,11 +29,11 @@ INLINE int64_t ready_by_special_rules(const Pipeline *pipeline, const Edge *edge
 
 INLINE void find_producers(Pipeline *pipeline, Entry *entry) {
   const Step *step = entry->step;
-  const Edge *edge = &pipeline->program->edges.items[step->first_edge];
+  const Edge *edge = step->edges;
   bool special = step->flags & (STEP_LATE_READ | STEP_ENDS_LOADS);
   int64_t ready = pipeline->now;
   unsigned waiting = 0;
-  for (const Edge *end = edge + step->edge_count; edge < end; edge++) {
+  for (unsigned left = step->edge_count; left; left--, edge++) {
     Entry *producer = entry_at(pipeline, pipeline->tail - edge->distance);
     if (producer->done != NOT_ISSUED) {
       ready =
@@ -44,8 +44,8 @@ INLINE void find_producers(Pipeline *pipeline, Entry *entry) {
     waiting++;
     producer->consumers++;
     producer->rank -= edge->boost;
-    if (producer->queued)
-      move_ahead(pipeline, producer);
+    if (producer->previous)
+      move_ahead(producer);
   }
   entry->ready = ready;
   entry->waiting = (uint16_t)waiting;
@@ -65,18 +65,19 @@ INLINE Entry *open_entry(Pipeline *pipeline, const Step *step) {
   entry->rank = pipeline->tail << 16;
   entry->step = step;
   entry->consumers = 0;
-  entry->queue = step->queue;
-  entry->queued = false;
+  entry->slot = (uint16_t)(pipeline->tail & pipeline->mask);
+  entry->queue = &pipeline->queues.items[step->queue];
+  entry->previous = NULL;
   return entry;
 }
 
-INLINE void dispatch(Pipeline *pipeline, const Step *step, bool observed) {
+INLINE void dispatch(Pipeline *pipeline, const Step *step, Mode mode) {
   Entry *entry = open_entry(pipeline, step);
   pipeline->slots -= step->slots_taken;
-  if (step->port_choices)
+  if (is_tuned(pipeline, mode) && step->port_choices)
     bind_port(pipeline, entry, (unsigned)(pipeline->program->width - pipeline->slots - 1));
   find_producers(pipeline, entry);
-  if (observed)
+  if (is_observed(pipeline, mode))
     observe_dispatch(pipeline, entry);
   if (UNLIKELY(step->flags & (STEP_ENDS_GROUP | STEP_GROUPED_LOAD | STEP_ENDS_LOADS))) {
     if (step->flags & STEP_ENDS_GROUP)
@@ -86,42 +87,40 @@ INLINE void dispatch(Pipeline *pipeline, const Step *step, bool observed) {
   }
   if (entry->waiting)
     return;
-  if (step->flags & STEP_INSTANT && entry->ready <= pipeline->now) {
-    static const Usage no_ports;
-    issue(pipeline, entry, &no_ports, observed);
-  } else {
+  if (step->flags & STEP_INSTANT && entry->ready <= pipeline->now)
+    issue(pipeline, entry, mode);
+  else
     schedule(pipeline, entry, pipeline->now + 1);
-  }
 }
 
 /* Renews all that dispatch may spend in a cycle. */
-INLINE void start_dispatch(Pipeline *pipeline, int64_t elapsed) {
+INLINE void start_dispatch(Pipeline *pipeline, int64_t elapsed, Mode mode) {
   const Program *program = pipeline->program;
   pipeline->slots = (int)smaller(pipeline->slots + program->width, program->width);
-  if (!program->tuned)
+  if (!is_tuned(pipeline, mode))
     return;
   pipeline->credit = (int)smaller(pipeline->credit + elapsed * CYCLE_CREDIT, program->credit_limit);
   memcpy(pipeline->binding.seen, pipeline->binding.waiting, sizeof pipeline->binding.seen);
-  for (unsigned i = 0; i < program->lane_vectors; i++)
+  for (unsigned i = 0; i < lane_vectors(pipeline, mode); i++)
     pipeline->window[i] += (program->window[i] - pipeline->window[i]) & program->intakes[i];
 }
 
 /* Returns why it stopped, and sets `lap_ended` if one did. */
-INLINE Delay dispatch_stage(Pipeline *pipeline, bool *lap_ended, bool observed) {
-  const Program *program = pipeline->program;
+INLINE Delay dispatch_stage(Pipeline *pipeline, bool *lap_ended, Mode mode) {
   for (; pipeline->tail < pipeline->total; *lap_ended |= fetch_next(pipeline)) {
     const Step *step = pipeline->next_step;
     if (pipeline->slots < step->slots_needed)
       return DELAY_WIDTH;
-    if (step->fetch_cost && pipeline->credit <= 0)
+    if (is_tuned(pipeline, mode) && step->fetch_cost && pipeline->credit <= 0)
       return DELAY_FRONT_END;
-    const Demand *demand = demand_of(program, step);
-    if (!has_room(pipeline, demand))
+    const Demand *demand = step->demand;
+    if (!has_room(pipeline, demand, mode))
       return DELAY_WINDOW;
-    pipeline->credit -= step->fetch_cost;
-    for (unsigned i = 0; i < program->lane_vectors; i++)
+    if (is_tuned(pipeline, mode))
+      pipeline->credit -= step->fetch_cost;
+    for (unsigned i = 0; i < lane_vectors(pipeline, mode); i++)
       pipeline->window[i] -= demand[i].taken;
-    dispatch(pipeline, step, observed);
+    dispatch(pipeline, step, mode);
   }
   return DELAY_NOTHING;
 }

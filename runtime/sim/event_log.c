@@ -55,10 +55,6 @@ static void emit_mask(Pipeline *pipeline, int kind, int64_t position, uint64_t m
 
 static bool in_order(const Pipeline *pipeline) { return pipeline->program->model->core->in_order; }
 
-static const Usage *usage_of(const Pipeline *pipeline, const Entry *entry) {
-  return pipeline->queues.items[entry->queue].usage;
-}
-
 static void log_registers(Pipeline *pipeline, const Entry *entry, int kind) {
   const StepDetail *detail = detail_of(pipeline->program, entry->step);
   for (int file = 0; file < MAX_REGISTER_FILES; file++)
@@ -110,7 +106,7 @@ static const Entry *producer_of(const Pipeline *pipeline, const Entry *entry, co
  * the last that cost anything, and a merge with an earlier write only if there is none.
  */
 static void log_critical_register(Pipeline *pipeline, const Entry *entry) {
-  const Edge *edges = &pipeline->program->edges.items[entry->step->first_edge];
+  const Edge *edges = entry->step->edges;
   const Edge *chosen = NULL, *last = NULL;
   int64_t chosen_cost = 0, last_cost = 0, last_ready = 0;
   for (unsigned i = 0; i < entry->step->edge_count; i++) {
@@ -146,7 +142,7 @@ static bool carries_data(const Edge *edge) {
 
 /* The cost counts from when every memory predecessor had issued. */
 static void log_critical_memory(Pipeline *pipeline, const Entry *entry) {
-  const Edge *edge = &pipeline->program->edges.items[entry->step->first_edge];
+  const Edge *edge = entry->step->edges;
   int64_t since = watch_of(pipeline, entry)->dispatched, done = LONG_AGO, blocker = 0;
   for (const Edge *end = edge + entry->step->edge_count; edge < end; edge++) {
     const Entry *producer = producer_of(pipeline, entry, edge);
@@ -214,9 +210,9 @@ void observe_dispatch_start(Pipeline *pipeline) {
   observer->busy_resources = 0;
   FOR_WINDOW(entry, pipeline->head) {
     announce(pipeline, entry);
-    if (entry->queued && entry->done == NOT_ISSUED)
+    if (entry->previous && entry->done == NOT_ISSUED)
       observer->busy_resources |= watch_of(pipeline, entry)->busy_resources =
-          busy_resources(pipeline, usage_of(pipeline, entry));
+          busy_resources(pipeline, entry->queue->usage);
   }
   if (pipeline->slots < 0)
     emit(pipeline, DISPATCHED, pipeline->tail - 1,
@@ -224,7 +220,7 @@ void observe_dispatch_start(Pipeline *pipeline) {
 }
 
 static bool is_short(const Pipeline *pipeline, unsigned first_pool, unsigned pool_count) {
-  const Demand *demand = demand_of(pipeline->program, pipeline->next_step);
+  const Demand *demand = pipeline->next_step->demand;
   for (unsigned pool = first_pool; pool < first_pool + pool_count; pool++) {
     int lane = pipeline->program->lane_of_pool[pool];
     if (lane >= 0 &&
@@ -249,7 +245,7 @@ static void log_stall(Pipeline *pipeline) {
 }
 
 static bool still_waits(const Pipeline *pipeline, const Entry *entry, bool for_memory) {
-  const Edge *edge = &pipeline->program->edges.items[entry->step->first_edge];
+  const Edge *edge = entry->step->edges;
   bool any_memory = false;
   for (const Edge *end = edge + entry->step->edge_count; edge < end; edge++) {
     const Entry *producer = producer_of(pipeline, entry, edge);
@@ -268,7 +264,7 @@ static void log_dependency_pressure(Pipeline *pipeline, int kind) {
   FOR_WINDOW(entry, pipeline->head)
     if (entry->done == NOT_ISSUED && !entry->waiting && entry->ready > pipeline->now &&
         watch_of(pipeline, entry)->dispatched < pipeline->now &&
-        !busy_resources(pipeline, usage_of(pipeline, entry)) &&
+        !busy_resources(pipeline, entry->queue->usage) &&
         still_waits(pipeline, entry, kind == MEMORY_PRESSURE)) {
       if (!any)
         emit(pipeline, kind, NO_EXECUTION, 0, 0);

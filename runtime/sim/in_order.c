@@ -5,7 +5,7 @@
 /* The cycle from which the producers of the next step, all of which have issued, let it issue. */
 static int64_t operands_ready(const Pipeline *pipeline, bool memory) {
   const Step *step = pipeline->next_step;
-  const Edge *edge = &pipeline->program->edges.items[step->first_edge];
+  const Edge *edge = step->edges;
   int64_t ready = LONG_AGO;
   for (const Edge *end = edge + step->edge_count; edge < end; edge++) {
     int64_t position = pipeline->tail - edge->distance;
@@ -16,11 +16,11 @@ static int64_t operands_ready(const Pipeline *pipeline, bool memory) {
   return ready;
 }
 
-static Hazard find_hazard(const Pipeline *pipeline, const Usage *usage) {
+static Hazard find_hazard(const Pipeline *pipeline) {
   const Step *step = pipeline->next_step;
   if (operands_ready(pipeline, false) > pipeline->now)
     return HAZARD_REGISTER;
-  if (!can_issue(pipeline, usage))
+  if (!can_issue(pipeline, &pipeline->queues.items[step->queue]))
     return HAZARD_PORT;
   if (operands_ready(pipeline, true) > pipeline->now)
     return HAZARD_MEMORY;
@@ -30,7 +30,7 @@ static Hazard find_hazard(const Pipeline *pipeline, const Usage *usage) {
   return HAZARD_NONE;
 }
 
-static void issue_in_order(Pipeline *pipeline, const Usage *usage) {
+static void issue_in_order(Pipeline *pipeline) {
   const Step *step = pipeline->next_step;
   Entry *entry = open_entry(pipeline, step);
   entry->ready = pipeline->now;
@@ -41,7 +41,7 @@ static void issue_in_order(Pipeline *pipeline, const Usage *usage) {
     observe_dispatch(pipeline, entry);
     observe_issue(pipeline, entry);
   }
-  take_ports(pipeline, entry, usage, pipeline->observer);
+  take_ports(pipeline, entry, GENERAL);
   if (step->flags & (STEP_GROUPED_LOAD | STEP_ENDS_LOADS))
     pipeline->group_start = pipeline->tail;
   if (!(step->flags & STEP_RETIRES_OUT_OF_ORDER) && (step->latency || pipeline->slots < 0))
@@ -62,11 +62,10 @@ static Hazard issue_stage_in_order(Pipeline *pipeline, bool *lap_ended) {
     if ((step->slots_taken > pipeline->slots && step->slots_taken <= width) ||
         (step->flags & STEP_BEGINS_GROUP && issued))
       break;
-    const Usage *usage = pipeline->queues.items[step->queue].usage;
-    Hazard hazard = find_hazard(pipeline, usage);
+    Hazard hazard = find_hazard(pipeline);
     if (hazard)
       return hazard;
-    issue_in_order(pipeline, usage);
+    issue_in_order(pipeline);
     issued += step->slots_taken;
     *lap_ended |= fetch_next(pipeline);
   }

@@ -5,25 +5,22 @@
 #include "ports.h"
 #include "queues.h"
 
-INLINE void issue(Pipeline *pipeline, Entry *entry, const Usage *usage, bool observed) {
-  const Program *program = pipeline->program;
+INLINE void issue(Pipeline *pipeline, Entry *entry, Mode mode) {
   const Step *step = entry->step;
   int64_t done = entry->done = pipeline->now + step->latency;
-  if (observed)
+  if (is_observed(pipeline, mode))
     observe_issue(pipeline, entry);
-  take_ports(pipeline, entry, usage, observed);
-  const Demand *demand = demand_of(program, step);
-  for (unsigned i = 0; i < program->lane_vectors; i++)
-    pipeline->window[i] += demand[i].freed_at_issue;
-  if (step->port_choices)
+  take_ports(pipeline, entry, mode);
+  for (unsigned i = 0; i < lane_vectors(pipeline, mode); i++)
+    pipeline->window[i] += step->demand[i].freed_at_issue;
+  if (is_tuned(pipeline, mode) && step->port_choices)
     pipeline->binding.waiting[entry->port]--;
   if (UNLIKELY(step->flags & STEP_GROUPED_LOAD) && position_of(entry) >= pipeline->group_start)
     pipeline->group_waiting--;
 
-  const Wake *wake = &program->wakes.items[step->first_wake];
-  int64_t slot = slot_of(pipeline, entry);
-  for (const Wake *end = wake + entry->consumers; wake < end; wake++) {
-    Entry *consumer = entry_at(pipeline, slot + wake->distance);
+  const Wake *wake = step->wakes;
+  for (unsigned left = entry->consumers; left; left--, wake++) {
+    Entry *consumer = entry_at(pipeline, entry->slot + wake->distance);
     consumer->ready = larger(consumer->ready, done + wake->delay);
     if (!--consumer->waiting)
       schedule(pipeline, consumer, pipeline->now);
@@ -32,34 +29,29 @@ INLINE void issue(Pipeline *pipeline, Entry *entry, const Usage *usage, bool obs
 
 /* Ports only get busier during a cycle, so a queue that is refused stays shut for the rest of it.
  */
-INLINE void issue_stage(Pipeline *pipeline, bool observed) {
-  Entry *ring = pipeline->ring.items;
-  Queue *queues = pipeline->queues.items;
-  uint16_t *active = pipeline->active.items;
+INLINE void issue_stage(Pipeline *pipeline, Mode mode) {
+  Queue **active = pipeline->active.items;
   for (pipeline->open = pipeline->active.count; pipeline->open;) {
     size_t best = 0;
-    int64_t best_rank = ring[queues[active[0]].first].rank;
+    int64_t best_rank = active[0]->ends.next->rank;
     for (size_t i = 1; i < pipeline->open; i++) {
-      int64_t rank = ring[queues[active[i]].first].rank;
+      int64_t rank = active[i]->ends.next->rank;
       best = rank < best_rank ? i : best;
       best_rank = smaller(rank, best_rank);
     }
-    uint16_t chosen = active[best];
-    Queue *queue = &queues[chosen];
-    if (!can_issue(pipeline, queue->usage)) {
+    Queue *queue = active[best];
+    if (!can_issue(pipeline, queue)) {
       active[best] = active[--pipeline->open];
-      active[pipeline->open] = chosen;
+      active[pipeline->open] = queue;
       continue;
     }
-    Entry *entry = &ring[queue->first];
-    queue->first = entry->next;
-    if (entry->next == NOBODY) {
+    Entry *entry = queue->ends.next;
+    unlink_entry(entry);
+    if (is_empty(queue)) {
       active[best] = active[--pipeline->open];
       active[pipeline->open] = active[--pipeline->active.count];
-    } else {
-      ring[entry->next].previous = NOBODY;
     }
-    issue(pipeline, entry, queue->usage, observed);
+    issue(pipeline, entry, mode);
   }
 }
 

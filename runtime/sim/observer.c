@@ -53,7 +53,7 @@ void observe_dispatch(Pipeline *pipeline, const Entry *entry) {
 
 /* The edge that held `entry` back longest, if any held it to `since` or later. */
 static const Edge *last_edge(const Pipeline *pipeline, const Entry *entry, int64_t since) {
-  const Edge *edge = &pipeline->program->edges.items[entry->step->first_edge], *last = NULL;
+  const Edge *edge = entry->step->edges, *last = NULL;
   int64_t position = position_of(entry);
   for (const Edge *end = edge + entry->step->edge_count; edge < end; edge++) {
     /* A producer whose place in the ring was taken again has long been done. */

@@ -68,7 +68,7 @@ void log_port(Pipeline *pipeline, const Entry *entry, unsigned port, unsigned cy
 void log_retire(Pipeline *pipeline, const Entry *entry);
 
 INLINE Watch *watch_of(const Pipeline *pipeline, const Entry *entry) {
-  return &pipeline->observer->watches.items[entry - pipeline->ring.items];
+  return &pipeline->observer->watches.items[entry->slot];
 }
 
 #endif

@@ -11,25 +11,25 @@ INLINE int64_t next_event(const Pipeline *pipeline) {
   return oldest_done < next ? larger(oldest_done, pipeline->now) + 1 : next;
 }
 
-INLINE Status run(Pipeline *pipeline, bool observed) {
-  bool every_cycle = observed && pipeline->observer->every_cycle;
+INLINE Status run(Pipeline *pipeline, Mode mode) {
+  bool every_cycle = is_observed(pipeline, mode) && pipeline->observer->every_cycle;
   for (int64_t elapsed = 1;; pipeline->now += elapsed) {
-    retire_stage(pipeline, elapsed, observed);
+    retire_stage(pipeline, elapsed, mode);
     if (pipeline->head == pipeline->total)
       return DONE;
     release_ports(pipeline);
     turn_wheel(pipeline);
-    if (observed)
+    if (is_observed(pipeline, mode))
       observe_cycle_start(pipeline);
-    issue_stage(pipeline, observed);
+    issue_stage(pipeline, mode);
 
-    if (observed)
+    if (is_observed(pipeline, mode))
       observe_dispatch_start(pipeline);
-    start_dispatch(pipeline, elapsed);
+    start_dispatch(pipeline, elapsed, mode);
     int64_t tail = pipeline->tail;
     bool lap_ended = false;
-    Delay delay = dispatch_stage(pipeline, &lap_ended, observed);
-    if (observed && !observe_cycle_end(pipeline, delay))
+    Delay delay = dispatch_stage(pipeline, &lap_ended, mode);
+    if (is_observed(pipeline, mode) && !observe_cycle_end(pipeline, delay))
       return LOG_FULL;
 
     if (lap_ended && pipeline->repeat.searching)
@@ -44,7 +44,9 @@ INLINE Status run(Pipeline *pipeline, bool observed) {
   }
 }
 
-/* Two copies of the loop, so that the one with no observer pays nothing for it. */
-Status run_out_of_order(Pipeline *pipeline) {
-  return pipeline->observer ? run(pipeline, true) : run(pipeline, false);
+Status run_out_of_order(Pipeline *restrict pipeline) {
+  const Program *program = pipeline->program;
+  if (pipeline->observer || program->free_ports || program->lane_vectors > 1)
+    return run(pipeline, GENERAL);
+  return program->tuned ? run(pipeline, USUAL_TUNED) : run(pipeline, USUAL_LLVM);
 }

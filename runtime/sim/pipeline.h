@@ -7,31 +7,41 @@
 
 #define NOT_ISSUED INT64_MAX
 #define LONG_AGO (INT64_MIN / 2)
-enum { NOBODY = UINT16_MAX, WHEEL_SIZE = 64 };
+enum { WHEEL_SIZE = 64, QUICK_NEEDS = 4 };
+
+/* The cycle loop is compiled once for each mode, so that the usual runs test nothing that cannot
+ * happen in them. They have no observer, no free ports, and one vector of lanes. */
+typedef enum { USUAL_LLVM, USUAL_TUNED, GENERAL } Mode;
+
+typedef struct Queue Queue;
 
 /* One execution of a step, in the ring from dispatch until its place is needed again. */
-typedef struct {
+typedef struct Entry {
   int64_t done;  /* the cycle of its last result, or NOT_ISSUED */
   int64_t ready; /* the first cycle allowed by the producers that have issued */
   int64_t rank;  /* among ready steps, the lowest goes first */
   const Step *step;
-  uint16_t waiting;        /* edges whose producer has yet to issue */
-  uint16_t consumers;      /* edges that wait for this */
-  uint16_t next, previous; /* in a ready queue; `next` also in the wheel */
-  uint16_t queue;
-  uint8_t port; /* if bound at dispatch */
-  bool queued;
+  Queue *queue;
+  struct Entry *next;     /* in its queue or in the wheel */
+  struct Entry *previous; /* in its queue; null until it is there */
+  uint16_t waiting;       /* edges whose producer has yet to issue */
+  uint16_t consumers;     /* edges that wait for this */
+  uint16_t slot;          /* in the ring */
+  uint16_t port;          /* if bound at dispatch */
 } Entry;
 
-/* Ready steps with one usage, in order of rank. */
-typedef struct {
+/* Ready steps with one usage: a circular list in order of rank. */
+struct Queue {
+  Entry ends;                  /* ranks before every step */
+  uint64_t needs[QUICK_NEEDS]; /* sets of units, each of which must have a free one */
   const Usage *usage;
-  uint16_t first, last;
-} Queue;
+  const Use *uses;
+  bool quick; /* `needs` say it all */
+};
 
 /* Whose turn it is among a group's members or a unit's ports. */
 typedef struct {
-  uint64_t remaining, skipped;
+  uint64_t all, remaining, skipped, unused;
 } Turn;
 
 typedef struct {
@@ -42,6 +52,7 @@ typedef struct {
   uint64_t turning;    /* resources whose turns matter */
   int64_t port_release[MAX_PORTS], group_release[MAX_RESOURCES];
   Turn turns[MAX_RESOURCES];
+  uint64_t watchers[MAX_RESOURCES]; /* by unit: the turning groups that hold it */
   uint8_t unit_of_port[MAX_PORTS];
 } Ports;
 
@@ -85,7 +96,7 @@ typedef struct {
   int64_t next_poll;
   const Step *next_step;
   Vector(Entry) ring;
-  unsigned mask;
+  uint64_t mask;
 
   int slots;       /* left this cycle; negative while a wide instruction carries over */
   int retire_debt; /* slots of a wide step that did not fit the last cycle */
@@ -96,18 +107,18 @@ typedef struct {
 
   /* Steps whose operands come at a known cycle, by that cycle modulo WHEEL_SIZE. */
   uint64_t wheel_used;
-  uint16_t wheel[WHEEL_SIZE];
+  Entry *wheel[WHEEL_SIZE];
   Vector(Queue) queues;
-  Vector(uint16_t) active; /* queues with steps in them; the first `open` may still issue */
+  Vector(Queue *) active; /* queues with steps in them; the first `open` may still issue */
   size_t open;
 
   Ports ports;
   Binding binding;
   Repeat repeat;
 
-  /* The cycles at which `marks` steps had retired, for a steady state that never quite repeats. */
-  int64_t marks[3], mark_cycles[2];
-  unsigned marks_passed;
+  /* The cycles at which two counts of steps had retired, for a steady state that never quite
+   * repeats. */
+  int64_t next_mark, last_mark, mark_cycles[2];
 } Pipeline;
 
 INLINE Entry *entry_at(const Pipeline *pipeline, int64_t position) {
@@ -119,23 +130,29 @@ INLINE int64_t position_of(const Entry *entry) {
   return (entry->rank >> 16) + (entry->rank & 0xFFFF);
 }
 
-INLINE const Demand *demand_of(const Program *program, const Step *step) {
-  return &program->demands.items[(size_t)(step - program->steps.items) * program->lane_vectors];
+INLINE bool is_observed(const Pipeline *pipeline, Mode mode) {
+  return mode == GENERAL && pipeline->observer;
+}
+INLINE bool is_tuned(const Pipeline *pipeline, Mode mode) {
+  return mode == GENERAL ? pipeline->program->tuned : mode == USUAL_TUNED;
+}
+INLINE unsigned lane_vectors(const Pipeline *pipeline, Mode mode) {
+  return mode == GENERAL ? pipeline->program->lane_vectors : 1;
 }
 
 /* Moves on to the next step, and says whether a lap ended. */
 INLINE bool fetch_next(Pipeline *pipeline) {
-  const Program *program = pipeline->program;
-  bool ends_lap = pipeline->next_step->flags & STEP_ENDS_LAP;
-  pipeline->next_step =
-      ends_lap ? &program->steps.items[program->lap_start] : pipeline->next_step + 1;
+  const Step *step = pipeline->next_step;
+  pipeline->next_step = step->next;
   pipeline->tail++;
-  return ends_lap;
+  return step->flags & STEP_ENDS_LAP;
 }
 
 INLINE void pass_mark(Pipeline *pipeline, int64_t steps, int64_t cycle) {
-  if (UNLIKELY(steps == pipeline->marks[pipeline->marks_passed]))
-    pipeline->mark_cycles[pipeline->marks_passed++] = cycle;
+  if (UNLIKELY(steps == pipeline->next_mark)) {
+    pipeline->mark_cycles[steps == pipeline->last_mark] = cycle;
+    pipeline->next_mark = pipeline->last_mark;
+  }
 }
 
 INLINE bool is_interrupted(Pipeline *pipeline) {

@@ -7,7 +7,9 @@ void ports_reset(Ports *ports, const Program *program) {
   ports->turning = program->tuned ? 0 : program->groups;
   for (unsigned index = 0; index < model->resource_count; index++) {
     const Resource *resource = &model->resources[index];
-    ports->turns[index] = (Turn){resource->members ? resource->members : ports_of(resource), 0};
+    uint64_t all = resource->members ? resource->members : ports_of(resource);
+    ports->turns[index] = (Turn){.all = all, .remaining = all};
+    ports->watchers[index] = program->tuned ? 0 : resource->groups & program->groups;
     if (resource->members)
       continue;
     ports->all_units |= BIT(index);
@@ -15,6 +17,31 @@ void ports_reset(Ports *ports, const Program *program) {
     FOR_BITS(port, ports_of(resource))
       ports->unit_of_port[port] = (uint8_t)index;
   }
+}
+
+void open_queue(Queue *queue, const Model *model, unsigned usage) {
+  queue->ends = (Entry){.rank = INT64_MIN, .next = &queue->ends, .previous = &queue->ends};
+  queue->usage = &model->usages[usage];
+  queue->uses = &model->uses[queue->usage->first_use];
+  queue->quick = !queue->usage->overlapping && queue->usage->use_count <= QUICK_NEEDS;
+  for (unsigned i = 0; i < QUICK_NEEDS; i++) {
+    queue->needs[i] = ALWAYS_FREE;
+    if (i >= queue->usage->use_count || !queue->uses[i].members_needed)
+      continue;
+    uint64_t members = model->resources[queue->uses[i].resource].members;
+    queue->needs[i] = members ? members : BIT(queue->uses[i].resource);
+    queue->quick &= queue->uses[i].members_needed == 1;
+  }
+}
+
+bool take_one_of_many(Pipeline *pipeline, const Entry *entry, unsigned unit, unsigned cycles) {
+  Turn *turn = &pipeline->ports.turns[unit];
+  uint64_t free = turn->all & ~pipeline->ports.busy_ports;
+  if (!free)
+    return false;
+  unsigned port = take_turn(turn, free);
+  note_use(turn, BIT(port));
+  return hold_port(pipeline, entry, port, cycles, GENERAL) && free == BIT(port);
 }
 
 void release_held_ports(Pipeline *pipeline) {
@@ -86,14 +113,13 @@ static unsigned free_members(const Pipeline *pipeline, const Use *use) {
 /* Groups with the least choice choose first. */
 void take_overlapping(Pipeline *pipeline, const Entry *entry, const Usage *usage) {
   const Use *uses = &pipeline->program->model->uses[usage->first_use];
-  bool observed = pipeline->observer;
   const Use *left[MAX_RESOURCES];
   unsigned count = 0;
   for (unsigned i = 0; i < usage->use_count; i++)
     if (uses[i].members_needed && free_members(pipeline, &uses[i]) > 1)
       left[count++] = &uses[i];
     else
-      take_use(pipeline, entry, &uses[i], observed);
+      take_use(pipeline, entry, &uses[i], GENERAL);
 
   while (count) {
     unsigned keys[MAX_RESOURCES];
@@ -110,7 +136,7 @@ void take_overlapping(Pipeline *pipeline, const Entry *entry, const Usage *usage
     unsigned kept = 0;
     for (unsigned i = 0; i < count; i++)
       if (!i || free_members(pipeline, left[i]) == 1)
-        take_use(pipeline, entry, left[i], observed);
+        take_use(pipeline, entry, left[i], GENERAL);
       else
         left[kept++] = left[i];
     count = kept;

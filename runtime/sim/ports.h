@@ -5,35 +5,32 @@
 
 #include "observer.h"
 
+/* A unit that no model has, for the needs that a queue does not have. */
+#define ALWAYS_FREE BIT(MAX_RESOURCES - 1)
+
 INLINE uint64_t ports_of(const Resource *unit) {
   return (BIT(unit->port_count) - 1) << unit->first_port;
 }
 
-INLINE void start_round(Turn *turn, uint64_t all) {
-  turn->remaining = all ^ turn->skipped;
-  turn->skipped = 0;
-}
-
-INLINE unsigned take_turn(Turn *turn, uint64_t all, uint64_t free) {
-  if (!(free & turn->remaining)) {
-    start_round(turn, all);
-    if (!(free & turn->remaining))
-      turn->remaining = all;
+INLINE unsigned take_turn(Turn *turn, uint64_t free) {
+  uint64_t remaining = turn->remaining;
+  if (!(free & remaining)) {
+    remaining = turn->all ^ turn->skipped;
+    remaining = free & remaining ? remaining : turn->all;
+    turn->skipped = 0;
   }
-  unsigned chosen = highest_bit(free & turn->remaining);
-  turn->remaining &= BIT(chosen) | (BIT(chosen) - 1);
+  unsigned chosen = highest_bit(free & remaining);
+  turn->remaining = remaining & (((uint64_t)2 << chosen) - 1);
   return chosen;
 }
 
-/* One that is used after its turn has passed misses the next round. */
-INLINE void note_use(Turn *turn, uint64_t all, uint64_t used) {
-  if (used > turn->remaining) {
-    turn->skipped |= used;
-    return;
-  }
-  turn->remaining &= ~used;
-  if (!turn->remaining)
-    start_round(turn, all);
+/* One that is used after its turn has passed misses the next round. This has no branches, since
+ * they would follow no short pattern. */
+INLINE void note_use(Turn *turn, uint64_t used) {
+  uint64_t skipped = turn->skipped | (used > turn->remaining ? used : 0);
+  uint64_t round_ends = -(uint64_t)(used == turn->remaining);
+  turn->remaining = (turn->remaining & ~used) | (round_ends & (turn->all ^ skipped));
+  turn->skipped = skipped & ~round_ends;
 }
 
 /* Under our rules a micro-op that is free to choose leaves the ports that others need most. */
@@ -50,7 +47,7 @@ void release_held_ports(Pipeline *pipeline);
 INLINE void release_ports(Pipeline *pipeline) {
   Ports *ports = &pipeline->ports;
   ports->busy_ports = 0;
-  ports->free_units = ports->all_units;
+  ports->free_units = ports->all_units | ALWAYS_FREE;
   if (ports->held_ports | ports->reserved)
     release_held_ports(pipeline);
 }
@@ -58,82 +55,75 @@ INLINE void release_ports(Pipeline *pipeline) {
 /* The resources that keep `usage` from issuing; 0 if it can. */
 uint64_t busy_resources(const Pipeline *pipeline, const Usage *usage);
 
-INLINE bool can_issue(const Pipeline *pipeline, const Usage *usage) {
-  const Model *model = pipeline->program->model;
+void open_queue(Queue *queue, const Model *model, unsigned usage);
+
+INLINE bool can_issue(const Pipeline *pipeline, const Queue *queue) {
   uint64_t free = pipeline->ports.free_units;
-  if (usage->units & ~free)
+  const uint64_t *needs = queue->needs;
+  if (!(free & needs[0]) || !(free & needs[1]))
     return false;
-  const Use *use = &model->uses[usage->first_use];
-  for (unsigned i = 0; i < usage->use_count; i++) {
-    uint64_t members = model->resources[use[i].resource].members;
-    if (!members || !use[i].members_needed)
-      continue;
-    members &= free;
-    for (unsigned needed = use[i].members_needed; needed > 1; needed--)
-      members &= members - 1;
-    if (!members)
-      return false;
-  }
-  return !(usage->overlapping || pipeline->ports.reserved) || !busy_resources(pipeline, usage);
+  if (queue->quick && !pipeline->ports.reserved)
+    return free & needs[2] && free & needs[3];
+  return !busy_resources(pipeline, queue->usage);
 }
 
-INLINE void take_use(Pipeline *pipeline, const Entry *entry, const Use *use, bool observed) {
+/* Takes a port of a unit that has several, and says whether that was its last. */
+bool take_one_of_many(Pipeline *pipeline, const Entry *entry, unsigned unit, unsigned cycles);
+
+/* False if the port stays free all the same. */
+INLINE bool hold_port(Pipeline *pipeline, const Entry *entry, unsigned port, unsigned cycles,
+                      Mode mode) {
+  Ports *ports = &pipeline->ports;
+  if (is_observed(pipeline, mode))
+    observe_port(pipeline, entry, port, cycles);
+  if (mode == GENERAL && pipeline->program->free_ports & BIT(port))
+    return false;
+  ports->busy_ports |= BIT(port);
+  if (cycles > 1) {
+    ports->held_ports |= BIT(port);
+    ports->port_release[port] = pipeline->now + cycles;
+  }
+  return true;
+}
+
+INLINE void take_use(Pipeline *pipeline, const Entry *entry, const Use *use, Mode mode) {
   const Program *program = pipeline->program;
-  const Resource *resources = program->model->resources;
   Ports *ports = &pipeline->ports;
   unsigned index = use->resource;
-  uint64_t members = resources[index].members;
-  if (members) {
+  if (!(ports->all_units & BIT(index))) {
+    uint64_t free = ports->turns[index].all & ports->free_units;
     if (UNLIKELY(!use->members_needed)) {
-      if (~program->free_ports) {
-        ports->reserved |= BIT(index);
-        ports->group_release[index] = pipeline->now + use->cycles;
-      }
+      ports->reserved |= ~program->free_ports ? BIT(index) : 0;
+      ports->group_release[index] = pipeline->now + use->cycles;
       return;
     }
-    if (UNLIKELY(!(members & ports->free_units)))
+    if (UNLIKELY(!free))
       return; /* its earlier uses took every member */
-    index = program->tuned ? least_wanted(program, members & ports->free_units)
-                           : take_turn(&ports->turns[index], members, members & ports->free_units);
+    index = is_tuned(pipeline, mode) ? least_wanted(program, free)
+                                     : take_turn(&ports->turns[index], free);
   }
-
-  const Resource *unit = &resources[index];
-  unsigned port = unit->first_port;
-  uint64_t siblings = 0;
-  if (unit->port_count > 1) {
-    uint64_t all = ports_of(unit);
-    if (UNLIKELY(!(all & ~ports->busy_ports)))
-      return;
-    port = take_turn(&ports->turns[index], all, all & ~ports->busy_ports);
-    note_use(&ports->turns[index], all, BIT(port));
-    siblings = all & ~BIT(port);
-  }
-  if (observed)
-    observe_port(pipeline, entry, port, use->cycles);
-  if (!UNLIKELY(program->free_ports & BIT(port))) {
-    ports->busy_ports |= BIT(port);
-    if (use->cycles > 1) {
-      ports->held_ports |= BIT(port);
-      ports->port_release[port] = pipeline->now + use->cycles;
-    }
-    if (siblings & ~ports->busy_ports)
-      return;
+  if (ports->turning & BIT(index)
+          ? take_one_of_many(pipeline, entry, index, use->cycles)
+          : hold_port(pipeline, entry, lowest_bit(ports->turns[index].all), use->cycles, mode))
     ports->free_units &= ~BIT(index);
-  }
-  FOR_BITS(group, unit->groups & ports->turning)
-    note_use(&ports->turns[group], resources[group].members, BIT(index));
+  else if (ports->turning & BIT(index))
+    return;
+  if (!is_tuned(pipeline, mode))
+    FOR_BITS(group, ports->watchers[index])
+      note_use(&ports->turns[group], BIT(index));
 }
 
 void take_overlapping(Pipeline *pipeline, const Entry *entry, const Usage *usage);
 
-INLINE void take_ports(Pipeline *pipeline, const Entry *entry, const Usage *usage, bool observed) {
-  if (UNLIKELY(usage->overlapping)) {
-    take_overlapping(pipeline, entry, usage);
+INLINE void take_ports(Pipeline *pipeline, const Entry *entry, Mode mode) {
+  const Queue *queue = entry->queue;
+  if (UNLIKELY(queue->usage->overlapping)) {
+    take_overlapping(pipeline, entry, queue->usage);
     return;
   }
-  const Use *use = &pipeline->program->model->uses[usage->first_use];
-  for (const Use *end = use + usage->use_count; use < end; use++)
-    take_use(pipeline, entry, use, observed);
+  const Use *use = queue->uses;
+  for (unsigned left = queue->usage->use_count; left; left--, use++)
+    take_use(pipeline, entry, use, mode);
 }
 
 #endif

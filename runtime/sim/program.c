@@ -176,7 +176,6 @@ static bool link_consumers(Program *program) {
 
 bool program_finish(Program *program, const Settings *settings, size_t lap_start) {
   program->lap_start = lap_start;
-  program->steps.items[program->steps.count - 1].flags |= STEP_ENDS_LAP;
   if (settings->broken || settings->lifted & (LIFT_REGISTERS | LIFT_MEMORY))
     lift_edges(program, settings);
   program->longest_distance = 0;
@@ -186,7 +185,18 @@ bool program_finish(Program *program, const Settings *settings, size_t lap_start
     program->longest_distance = (unsigned)larger(program->longest_distance, edge->distance);
     program->longest_delay = (int32_t)larger(program->longest_delay, edge->delay);
   }
-  return link_consumers(program);
+  if (!RESERVE(program->edges, 1) || !link_consumers(program))
+    return false;
+  Step *step = program->steps.items;
+  for (size_t at = 0; at < program->steps.count; at++, step++) {
+    step->next = step + 1;
+    step->demand = &program->demands.items[at * program->lane_vectors];
+    step->edges = &program->edges.items[step->first_edge];
+    step->wakes = &program->wakes.items[step->first_wake];
+  }
+  step[-1].next = &program->steps.items[lap_start];
+  step[-1].flags |= STEP_ENDS_LAP;
+  return true;
 }
 
 void program_free(Program *program) {

@@ -109,7 +109,12 @@ enum { CYCLE_CREDIT = 1680 };
 /* A follower shares the dispatch slot of the step before it. */
 enum { FOLLOWER = INT16_MIN };
 
-typedef struct {
+typedef struct Step {
+  /* These four are set when the program is finished, since its arrays move until then. */
+  const struct Step *next;
+  const Demand *demand;
+  const Edge *edges;
+  const Wake *wakes;
   uint32_t first_edge, first_wake;
   int32_t latency;
   int32_t fetch_cost;    /* in credit */

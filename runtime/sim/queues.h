@@ -10,45 +10,39 @@
 
 #include "pipeline.h"
 
-INLINE uint16_t slot_of(const Pipeline *pipeline, const Entry *entry) {
-  return (uint16_t)(entry - pipeline->ring.items);
+/* Links `entry` into its queue, right after `after` or further ahead. */
+INLINE void link_in_order(Entry *entry, Entry *after) {
+  while (after->rank > entry->rank)
+    after = after->previous;
+  entry->previous = after;
+  entry->next = after->next;
+  after->next->previous = entry;
+  after->next = entry;
 }
 
-/* Links `entry` into its queue, at or ahead of the place that follows `after`. */
-INLINE void link_in_order(Pipeline *pipeline, Queue *queue, Entry *entry, uint16_t after) {
-  Entry *ring = pipeline->ring.items;
-  while (after != NOBODY && ring[after].rank > entry->rank)
-    after = ring[after].previous;
-  uint16_t *from_before = after == NOBODY ? &queue->first : &ring[after].next;
-  uint16_t *from_behind = *from_before == NOBODY ? &queue->last : &ring[*from_before].previous;
-  entry->previous = after;
-  entry->next = *from_before;
-  *from_before = *from_behind = slot_of(pipeline, entry);
+INLINE void unlink_entry(const Entry *entry) {
+  entry->previous->next = entry->next;
+  entry->next->previous = entry->previous;
 }
+
+INLINE bool is_empty(const Queue *queue) { return queue->ends.next == &queue->ends; }
 
 INLINE void enqueue(Pipeline *pipeline, Entry *entry) {
-  Queue *queue = &pipeline->queues.items[entry->queue];
-  entry->queued = true;
-  if (queue->first != NOBODY) {
-    link_in_order(pipeline, queue, entry, queue->last);
-    return;
+  Queue *queue = entry->queue;
+  if (is_empty(queue)) {
+    Queue **active = pipeline->active.items;
+    active[pipeline->active.count++] = active[pipeline->open];
+    active[pipeline->open++] = queue;
   }
-  queue->first = queue->last = slot_of(pipeline, entry);
-  entry->next = entry->previous = NOBODY;
-  uint16_t *active = pipeline->active.items;
-  active[pipeline->active.count++] = active[pipeline->open];
-  active[pipeline->open++] = entry->queue;
+  link_in_order(entry, queue->ends.previous);
 }
 
 /* Restores the order of a queue after the rank of `entry` has fallen. */
-INLINE void move_ahead(Pipeline *pipeline, Entry *entry) {
-  Entry *ring = pipeline->ring.items;
-  if (entry->previous == NOBODY || ring[entry->previous].rank < entry->rank)
+INLINE void move_ahead(Entry *entry) {
+  if (entry->previous->rank < entry->rank)
     return;
-  Queue *queue = &pipeline->queues.items[entry->queue];
-  ring[entry->previous].next = entry->next;
-  *(entry->next == NOBODY ? &queue->last : &ring[entry->next].previous) = entry->previous;
-  link_in_order(pipeline, queue, entry, entry->previous);
+  unlink_entry(entry);
+  link_in_order(entry, entry->previous);
 }
 
 /* Files an entry that waits for no producer. `soonest` is the next cycle in which it could issue.
@@ -60,18 +54,18 @@ INLINE void schedule(Pipeline *pipeline, Entry *entry, int64_t soonest) {
   }
   unsigned spoke = (unsigned)entry->ready % WHEEL_SIZE;
   entry->next = pipeline->wheel[spoke];
-  pipeline->wheel[spoke] = slot_of(pipeline, entry);
+  pipeline->wheel[spoke] = entry;
   pipeline->wheel_used |= BIT(spoke);
 }
 
 INLINE void turn_wheel(Pipeline *pipeline) {
   unsigned spoke = (unsigned)pipeline->now % WHEEL_SIZE;
-  uint16_t slot = pipeline->wheel[spoke];
-  pipeline->wheel[spoke] = NOBODY;
+  Entry *next = pipeline->wheel[spoke];
+  pipeline->wheel[spoke] = NULL;
   pipeline->wheel_used &= ~BIT(spoke);
-  while (slot != NOBODY) {
-    Entry *entry = &pipeline->ring.items[slot];
-    slot = entry->next;
+  while (next) {
+    Entry *entry = next;
+    next = entry->next;
     schedule(pipeline, entry, pipeline->now);
   }
 }

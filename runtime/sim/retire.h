@@ -4,7 +4,7 @@
 
 #include "observer.h"
 
-INLINE void retire_stage(Pipeline *pipeline, int64_t elapsed, bool observed) {
+INLINE void retire_stage(Pipeline *pipeline, int64_t elapsed, Mode mode) {
   const Program *program = pipeline->program;
   int64_t slots =
       smaller(elapsed * program->retire_width - pipeline->retire_debt, program->retire_width);
@@ -13,10 +13,10 @@ INLINE void retire_stage(Pipeline *pipeline, int64_t elapsed, bool observed) {
     if (entry->done >= pipeline->now || (slots <= 0 && entry->step->retire_slots))
       break;
     slots -= entry->step->retire_slots;
-    const Demand *demand = demand_of(program, entry->step);
-    for (unsigned i = 0; i < program->lane_vectors; i++)
+    const Demand *demand = entry->step->demand;
+    for (unsigned i = 0; i < lane_vectors(pipeline, mode); i++)
       pipeline->window[i] += demand[i].freed_at_retire;
-    if (observed)
+    if (is_observed(pipeline, mode))
       observe_retire(pipeline, entry);
     pass_mark(pipeline, ++pipeline->head, pipeline->now);
   }

@@ -44,12 +44,11 @@ static bool reset(Pipeline *pipeline, const Program *program, int64_t iterations
   pipeline->group_start = -1;
   pipeline->group_waiting = pipeline->write_back = pipeline->last_done = 0;
   pipeline->wheel_used = 0;
-  memset(pipeline->wheel, 0xFF, sizeof pipeline->wheel);
+  memset(pipeline->wheel, 0, sizeof pipeline->wheel);
   for (size_t i = 0; i < queue_count; i++)
-    pipeline->queues.items[i] =
-        (Queue){&program->model->usages[program->queue_usages.items[i]], NOBODY, NOBODY};
+    open_queue(&pipeline->queues.items[i], program->model, program->queue_usages.items[i]);
   pipeline->active.count = pipeline->open = 0;
-  pipeline->active.items[0] = 0;
+  pipeline->active.items[0] = NULL;
   ports_reset(&pipeline->ports, program);
   pipeline->binding = (Binding){0};
 
@@ -57,10 +56,8 @@ static bool reset(Pipeline *pipeline, const Program *program, int64_t iterations
   memset(repeat->seen, 0, sizeof repeat->seen);
   repeat->searching = true;
   repeat->patience = repeat->age = repeat->period_steps = 0;
-  pipeline->marks[1] = (standard - END_MARGIN) * steps;
-  pipeline->marks[0] = pipeline->marks[1] - measured_span(standard) * steps;
-  pipeline->marks[2] = -1;
-  pipeline->marks_passed = 0;
+  pipeline->last_mark = (standard - END_MARGIN) * steps;
+  pipeline->next_mark = pipeline->last_mark - measured_span(standard) * steps;
   return true;
 }
 
