@@ -105,7 +105,7 @@ def both(tmp_path):
 
 def without_operands(report):
     """Lines, less what follows a mnemonic. Every column before it must match to the space."""
-    return [re.sub(r"\t.*?(?: +(?=##)|$)", "", line) for line in report.split("\n")]
+    return [re.sub(r"(\t.*?| )( +(?=##))|\t.*", "", line) for line in report.split("\n")]
 
 
 @pytest.mark.parametrize("view", VIEWS)
