@@ -5,25 +5,14 @@ text.bin is read only to print what capstone cannot.
 """
 
 import struct
-from collections.abc import Hashable, Iterable
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from llvmplug.machine.architecture import ARCHITECTURES
 from tables.common import write_table
 from tables.disassembler import Disassembler, Opcode
+from tables.layout import Pool, words
 from tables.rules import PROGRAM_COUNTER, Access, Behaviour, Effect, Update
-
-Item = TypeVar("Item", bound=Hashable)
-
-
-class Pool(Generic[Item]):
-    """Numbers distinct items in the order in which they first appear."""
-
-    def __init__(self, *first: Item) -> None:
-        self.items = {item: number for number, item in enumerate(first)}
-
-    def number(self, item: Item) -> int:
-        return self.items.setdefault(item, len(self.items))
 
 
 class Conventions(NamedTuple):
@@ -36,12 +25,6 @@ class Conventions(NamedTuple):
     zero_registers: tuple[str, ...]
     program_counters: tuple[str, ...] = ()
     extended_registers_need: tuple[str, ...] = ()
-
-
-def u16(values: Iterable[int]) -> bytes:
-    """An array of little-endian 16-bit numbers."""
-    numbers = list(values)
-    return struct.pack(f"<{len(numbers)}H", *numbers)
 
 
 def _lines(lines: Iterable[str]) -> bytes:
@@ -61,17 +44,17 @@ def _widest_registers(llvm: Disassembler, conventions: Conventions) -> list[list
 
 def _effect_arrays(effects: list[Effect]) -> dict[str, bytes]:
     pool, accesses, updates = Pool(Effect()), Pool(Access()), Pool(Update())
-    effect_of = u16(map(pool.number, effects))
+    effect_of = words([*map(pool.add, effects)])
     records = b""
-    for effect in pool.items:
+    for effect in pool.index:
         records += struct.pack("<3Bx", effect.flow, effect.target_operand, effect.repeatable)
-        records += u16(map(accesses.number, effect.accesses)).ljust(4, b"\0")
-        records += u16(map(updates.number, effect.updates)).ljust(4, b"\0")
+        records += words([*map(accesses.add, effect.accesses)]).ljust(4, b"\0")
+        records += words([*map(updates.add, effect.updates)]).ljust(4, b"\0")
     return {
         "effect_of": effect_of,
         "effects": records,
-        "accesses": b"".join(access.pack() for access in accesses.items),
-        "updates": b"".join(update.pack() for update in updates.items),
+        "accesses": b"".join(access.pack() for access in accesses.index),
+        "updates": b"".join(update.pack() for update in updates.index),
     }
 
 
@@ -102,13 +85,13 @@ def write_decoder(
         ARCHITECTURES[name].alignment,
         conventions.counts_from_end,
         conventions.target_scale,
-        needs.number(conventions.extended_registers_need),
+        needs.add(conventions.extended_registers_need),
     )
     for_the_core = {
         "facts": facts,
-        "widest": u16(widest),
-        "requirement_of": u16(needs.number(behaviour.needs) for behaviour in behaviours),
-        "requirements": _lines(" ".join(clauses) for clauses in needs.items),
+        "widest": words(widest),
+        "requirement_of": words([needs.add(behaviour.needs) for behaviour in behaviours]),
+        "requirements": _lines(" ".join(clauses) for clauses in needs.index),
     }
     effects = _effect_arrays([behaviour.effect for behaviour in behaviours])
     write_table(for_the_core | effects | encodings, name, "decoder.bin")
@@ -118,8 +101,8 @@ def write_decoder(
         "opcode_names": _lines(opcode.name for opcode in llvm.opcodes),
         "register_names": _lines(llvm.register_names),
         "register_wholes": _lines(" ".join(llvm.register_names[r] for r in w) for w in wholes),
-        "detail_of": u16(map(details.number, map(_detail, llvm.opcodes, behaviours))),
-        "details": _lines(details.items),
+        "detail_of": words([*map(details.add, map(_detail, llvm.opcodes, behaviours))]),
+        "details": _lines(details.index),
     }
     write_table(for_python, name, "opcodes.bin")
     write_table({"templates": _lines("\t".join(b.templates) for b in behaviours)}, name, "text.bin")

@@ -5,7 +5,7 @@ from collections import Counter
 
 from tables.aarch64.operands import Field, Layout
 from tables.aarch64.patterns import Pattern
-from tables.decoder_files import Pool, u16
+from tables.layout import Pool, Runs, words
 
 MAX_RUNS = 4
 LARGEST_LEAF = 3  # patterns that are tried one by one
@@ -26,17 +26,16 @@ def _runs(field: Field) -> list[tuple[int, int, int]]:
 
 
 def _pack_fields(fields: list[Field]) -> dict[str, bytes]:
-    values = [0]  # a field whose table starts at 0 has none
-    start_of: dict[tuple[int, ...], int] = {(): 0}
+    values: Runs[int] = Runs()
+    values.add([])  # a field whose table starts at 0 has none
+    values.items.append(0)
     records = b""
     for field in fields:
-        if start_of.setdefault(field.table, len(values)) == len(values):
-            values += field.table
         runs = _runs(field)
-        records += struct.pack("<iII", field.constant, start_of[field.table], len(runs))
+        records += struct.pack("<iII", field.constant, values.add(field.table), len(runs))
         packed = (struct.pack("<iIB3x", w, (1 << width) - 1, low) for low, width, w in runs)
         records += b"".join(packed).ljust(12 * MAX_RUNS, b"\0")
-    return {"fields": records, "values": struct.pack(f"<{len(values)}h", *values)}
+    return {"fields": records, "values": struct.pack(f"<{len(values.items)}h", *values.items)}
 
 
 def _best_switch(patterns: list[Pattern], decided: int) -> tuple[int, int] | None:
@@ -86,18 +85,15 @@ def encoding_arrays(layouts: dict[Pattern, Layout]) -> dict[str, bytes]:
     """The arrays of `AArch64Tables`."""
     tree = _Tree(list(layouts))
     fields = Pool(Field(()))
-    start_of: dict[Layout, int] = {}
-    words: list[int] = []
+    runs: Runs[int] = Runs()
     patterns = b""
     for pattern, layout in layouts.items():
-        if start_of.setdefault(layout, len(words)) == len(words):
-            check = fields.number(layout.check) if layout.check else 0
-            words += [check, layout.register_operands, len(layout.fields)]
-            words += map(fields.number, layout.fields)
-        patterns += struct.pack("<IIHH", *pattern, start_of[layout])
-    return _pack_fields(list(fields.items)) | {
+        head = [fields.add(layout.check) if layout.check else 0, layout.register_operands]
+        start = runs.add([*head, len(layout.fields), *map(fields.add, layout.fields)])
+        patterns += struct.pack("<IIHH", *pattern, start)
+    return _pack_fields(list(fields.index)) | {
         "nodes": b"".join(tree.nodes),
-        "candidates": u16(tree.candidates),
+        "candidates": words(tree.candidates),
         "patterns": patterns,
-        "layouts": u16(words),
+        "layouts": words(runs.items),
     }

@@ -10,8 +10,8 @@ from enum import IntEnum
 from itertools import chain
 from typing import NamedTuple
 
-from tables.decoder_files import Pool, u16
 from tables.disassembler import Disassembler, decoder_data, llvm_folder
+from tables.layout import Pool, Runs, words
 
 MAPS = ["OneByte", "TwoByte", "ThreeByte38", "ThreeByte3A", "XOP8", "XOP9", "XOPA", "3DNow"]
 MAPS += ["Map4", "Map5", "Map6", "Map7"]
@@ -230,25 +230,19 @@ class Encodings:
         return sorted(p for p in candidates if _is_narrow_form(*(opcodes[n].name for n in p)))
 
     def _lookup_arrays(self) -> dict[str, bytes]:
-        choices: list[int] = []
-        place_of: dict[tuple[int, ...], int] = {}
+        choices: Runs[int] = Runs()
         places: Pool[bytes] = Pool()
         groups: Pool[bytes] = Pool()
         rows = []
         for row in chain.from_iterable(self._rows):
-            for choice in row:
-                if place_of.setdefault(choice, len(choices)) == len(choices):
-                    choices += choice
-            packed = u16(place_of[choice] for choice in row)
-            rows.append(
-                groups.number(u16(places.number(packed[i:][:32]) for i in range(0, 512, 32)))
-            )
+            packed = words([*map(choices.add, row)])
+            rows.append(groups.add(words([places.add(packed[i:][:32]) for i in range(0, 512, 32)])))
         return {
             "contexts": self._contexts,
-            "rows": u16(rows),
-            "groups": b"".join(groups.items),
-            "places": b"".join(places.items),
-            "choices": u16(choices),
+            "rows": words(rows),
+            "groups": b"".join(groups.index),
+            "places": b"".join(places.index),
+            "choices": words(choices.items),
         }
 
     def arrays(self) -> dict[str, bytes]:
@@ -256,12 +250,12 @@ class Encodings:
         layouts = Pool(_pack_layout(()))
         layout_of = [0] * len(self._llvm.opcodes)
         for opcode, form in self.forms.items():
-            layout_of[opcode] = layouts.number(_pack_layout(form.fields))
-        banks = (u16(self._llvm.register[name] for name in names) for names in BANKS.values())
+            layout_of[opcode] = layouts.add(_pack_layout(form.fields))
+        banks = (words([self._llvm.register[name] for name in names]) for names in BANKS.values())
         return self._lookup_arrays() | {
-            "narrow_pairs": u16(chain(*self._narrow_pairs(), (0, 0))),
-            "elision_pairs": u16(chain(*self._elision_pairs(), (0, 0))),
-            "layout_of": u16(layout_of),
-            "layouts": b"".join(layouts.items),
+            "narrow_pairs": words([*chain(*self._narrow_pairs(), (0, 0))]),
+            "elision_pairs": words([*chain(*self._elision_pairs(), (0, 0))]),
+            "layout_of": words(layout_of),
+            "layouts": b"".join(layouts.index),
             "banks": b"".join(bank.ljust(64, b"\0") for bank in banks),
         }
