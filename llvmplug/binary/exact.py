@@ -126,7 +126,7 @@ class _Flow:
 def _surrounding_graph(program: Program, begin: int, end: int) -> Graph:
     function = program.functions.at(begin)
     section = program.image.section_at(begin)
-    if function and end <= function.end:
+    if function and end <= function.end <= function.begin + end - begin + 2 * _NEARBY:
         parts = [part[:2] for part in program.functions.parts(function)]
     else:
         base = program.image.bases[section.index] if section else begin

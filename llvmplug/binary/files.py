@@ -135,6 +135,3 @@ def archive_entries(data: Data, name: str) -> Iterator[tuple[str, Data | None]]:
         if not is_table and not title.startswith(b"__.SYMDEF"):
             member = title.partition(b"\0")[0].removesuffix(b"/").decode("utf-8", "replace")
             yield member, None if thin else contents
-
-
-_archive = archive_entries

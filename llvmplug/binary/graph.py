@@ -24,8 +24,7 @@ def _packed(numbers: Iterable[int]) -> bytes:
 
 @cache
 def _padding(architecture: str) -> bytes:
-    names, wanted = opcode_names(architecture), target_of(architecture).padding
-    return _packed(opcode for opcode, name in enumerate(names) if name in wanted)
+    return _packed(map(opcode_names(architecture).index, target_of(architecture).padding))
 
 
 class Loop:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from llvmplug.binary.debug_files import find_debug_file, has_debug_info
@@ -27,6 +27,7 @@ MAX_FUNCTION_BYTES = 64 << 20
 
 Range = tuple[int, int]
 
+_CACHED_FUNCTIONS = 64
 _MOST_ROUNDS = 16  # each finds the jump tables within the cases of the last
 _NEVER_RETURNS = re.compile(
     r"(abort|_?exit|_Exit|quick_exit|pthread_exit|thrd_exit|v?errx?|_?(sig)?longjmp|__longjmp_chk"
@@ -68,6 +69,7 @@ class Program:
         self.warnings = warnings
         self.imports = Imports(self.image)
         self.recorded_lines: dict[int, Sequence[tuple[int, str, int]]] = {}  # by function
+        self._kept_lines = lru_cache(_CACHED_FUNCTIONS)(self._lines)
         self._names: dict[int, str | None] = {}
         self._returns: dict[int, bool] = {}
 
@@ -112,6 +114,9 @@ class Program:
 
     def lines(self, parts: Iterable[Range]) -> Lines:
         """The lines of a function's parts."""
+        return self._kept_lines(tuple(parts))
+
+    def _lines(self, parts: tuple[Range, ...]) -> Lines:
         return Lines(row for part in sorted(parts) for row in self.line_rows(*part))
 
     def graph(

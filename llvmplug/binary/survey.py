@@ -63,7 +63,6 @@ class Survey:
         self.program = program
         self._ordinals = ordinals
         self._leaves = Leaves(program)
-        self._lines = lru_cache(_CACHED_FUNCTIONS)(program.lines)
         self._kept_graph = lru_cache(_CACHED_FUNCTIONS)(self._graph)
         self._lock = Lock()  # the readers fill their caches as they go
         records = read_records(program.image, [])
@@ -186,7 +185,7 @@ class Survey:
 
     def files(self, found: FoundLoop) -> set[str]:
         """The source files of the instructions in a loop."""
-        return self._lines(found.unit.parts).files(found.top, found.end)
+        return self.program.lines(found.unit.parts).files(found.top, found.end)
 
     def region(self, found: FoundLoop) -> Region:
         """A loop in full, with its likeliest path."""
@@ -194,7 +193,7 @@ class Survey:
         def resolve() -> Bodies:
             graph = self._kept_graph(found.unit)
             loop = next(loop for loop in graph.loops if graph.begins[loop.header] == found.header)
-            code = Code(self._leaves, graph, self._lines(found.unit.parts))
+            code = Code(self._leaves, graph, self.program.lines(found.unit.parts))
             return Bodies(code.loop(loop, most_paths=1))
 
         site = Site(

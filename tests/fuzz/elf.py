@@ -1,7 +1,7 @@
 """Fuzzes the readers of ELF, archives, DWARF and control flow with edits to sound files.
 
 pip install atheris
-python -m tests.fuzz.elf -max_total_time=600 -max_len=65 -timeout=20
+python -m tests.fuzz.elf -max_total_time=600 -max_len=65 -len_control=0 -timeout=20
 """
 
 import struct
