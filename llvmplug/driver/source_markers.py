@@ -13,7 +13,7 @@ from llvmplug.binary.markers import Extent, Marker
 from llvmplug.driver import flags
 from llvmplug.driver.arguments import Command
 from llvmplug.driver.diagnostics import ERROR, Diagnostic
-from llvmplug.driver.survey import Survey
+from llvmplug.driver.survey import Survey, with_newlines
 from llvmplug.errors import McaError
 from llvmplug.toolchain import libclang
 from llvmplug.toolchain.header import include_dir, wrapper_header
@@ -104,7 +104,7 @@ def _with_messages(path: str) -> bytes:
         return b"%s#pragma message(%s)%s%s" % (pragma[1], text, b"\n" * continuations, comment)
 
     with open(path, "rb") as stream:
-        return _PRAGMA.sub(message, stream.read())
+        return _PRAGMA.sub(message, with_newlines(stream.read()))
 
 
 def _collect(unit: Any) -> SourceMarkers:

@@ -75,6 +75,7 @@ class Survey:
         self.comments |= _COMMENT in text or (self.source.is_preprocessed and _FENCE in text)
         if self.source.language == "assembler":
             return
+        text = with_newlines(text)
         if b"mca" in text and not self.source.is_assembly:
             self.macros |= _MACRO in text or (self.source.is_preprocessed and b'/mca.h"' in text)
             for start, rest in _directives(text, b"pragma"):
@@ -112,6 +113,11 @@ class Survey:
             self._found.add((status.st_dev, status.st_ino))
             self._pending.append(path)
         return True
+
+
+def with_newlines(text: bytes) -> bytes:
+    """Compilers also take a carriage return alone for the end of a line."""
+    return text if b"\n" in text else text.replace(b"\r", b"\n")
 
 
 def _directives(text: bytes, name: bytes) -> list[tuple[int, bytes]]:

@@ -11,7 +11,7 @@ from llvmplug.toolchain.process import Job
 _SCRIPT = """
 while read -r line; do jobs=$line; done
 [ "$jobs" = done ] && exit
-kill -TERM $jobs
+for job in $jobs; do kill -TERM $job $(cat /proc/$job/task/$job/children); done
 rm -f -- "$1"
 rm -rf -- "$2"
 """

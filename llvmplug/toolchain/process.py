@@ -143,7 +143,10 @@ class Job:
         """Signal the command, if it still runs, and wait for it."""
         if self.status is None:
             try:
+                children = [] if self._leads else _children(self._pid)
                 os.kill(self.signal_target, number)
+                for child in children:  # gcc's driver leaves cc1 and as running
+                    _signal_if_alive(child, number)
                 self.wait()
             except (ProcessLookupError, ChildProcessError):  # reaped just as we were signalled
                 self.status = -number
@@ -168,6 +171,21 @@ class Job:
         if self._reader is not None:
             reader, self._reader = self._reader, None
             os.close(reader)
+
+
+def _children(pid: int) -> list[int]:
+    try:
+        with open(f"/proc/{pid}/task/{pid}/children", "rb") as stream:
+            return [int(child) for child in stream.read().split()]
+    except OSError:
+        return []
+
+
+def _signal_if_alive(pid: int, number: int) -> None:
+    try:
+        os.kill(pid, number)
+    except ProcessLookupError:
+        return
 
 
 def _terminal() -> tuple[int, int]:

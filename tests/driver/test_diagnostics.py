@@ -44,6 +44,13 @@ def test_a_pragma_marks_what_the_macros_would_and_changes_no_code(tmp_path, cc):
     assert (by_pragma.name, by_pragma.line, by_pragma.spans) == ("dot", 4, by_macros.spans)
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"], ids=["CRLF", "CR"])
+def test_a_pragma_is_found_whatever_ends_the_lines(tmp_path, line_end):
+    write(tmp_path, {"dot.c": PRAGMA_DOT.replace("\n", line_end)})
+    assert mca_cc(CLANG, tmp_path, "-O2 -Wall -shared dot.c -o dot").stderr == ""
+    assert [(r.line, r.end_line) for r in records(tmp_path / "dot")] == [(4, 6)]
+
+
 STATEMENTS = """\
 #include <mca.h>
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"

@@ -139,7 +139,7 @@ def test_with_markers_only_the_section_differs(tmp_path, cc, words):
     plain, ours = side_by_side(tmp_path, cc, ["-O2", *words.split(), *link], files)
     assert ours[:3] == plain[:3]
     assert ours.files.keys() == plain.files.keys()
-    # When it also links, gcc writes the name of a temporary file into each .dwo.
+    # When it also links, gcc gives a .dwo a new id on every run.
     stable = [name for name in ours.files if not (link and cc == GCC and name.endswith(".dwo"))]
     (changed,) = (name for name in stable if ours.files[name] != plain.files[name])
     assert region_names(tmp_path / "work" / changed) == ["dot"]

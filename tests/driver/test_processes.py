@@ -16,6 +16,7 @@ from tests.driver.support import (
     environment,
     mca_cc,
     region_names,
+    spread,
     wrapped,
     write,
 )
@@ -47,8 +48,10 @@ def interrupt(tmp_path, compiler, number):
         return wrapper.wait(timeout=60)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-@pytest.mark.parametrize("text", ["int a;", DOT], ids=["unmarked", "marked"])
+@spread(
+    pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]),
+    pytest.mark.parametrize("text", ["int a;", DOT], ids=["unmarked", "marked"]),
+)
 def test_a_signal_is_forwarded_and_raised_again_after_cleaning_up(tmp_path, number, text):
     write(tmp_path, {"a.c": text})
     compiler = script(
@@ -72,7 +75,7 @@ def test_sigkill_stops_the_compilers_and_leaves_no_object_without_regions(tmp_pa
     compiler = script(
         tmp_path / "slow-gcc",
         f"""{need(GCC)} "$@"
-        case "$*" in *{slow}*) exec 3>alive; echo > ready; exec sleep 100;; esac""",
+        case "$*" in *{slow}*) exec 3>alive; sleep 100 & echo > ready; wait;; esac""",
     )
     assert interrupt(tmp_path, compiler, signal.SIGKILL) == -signal.SIGKILL
     assert select.select([alive], [], [], 60)[0], "the compiler still runs"

@@ -67,7 +67,7 @@ def _entries(files: list[str], database: str | None, extra: list[str]) -> list[t
     by_database: dict[str | None, dict[str, Entry]] = {None: {}}
     entries = []
     for file in files:
-        if file.endswith(".json") or os.path.isdir(file):
+        if file.lower().endswith(".json") or os.path.isdir(file):
             entries += [(entry, False) for entry in read_database(file)]
             continue
         read_input(file)  # for its message, if the file is missing or too large
