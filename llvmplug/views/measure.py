@@ -16,7 +16,7 @@ def _row(entry: Measurement) -> list[str]:
         number(measured),
         "-" if measured is None else spread,
         number(predicted),
-        f"{predicted / measured - 1:+.0%}" if measured and predicted is not None else "-",
+        f"{predicted / measured - 1:+z.0%}" if measured and predicted is not None else "-",
         place(entry.source),
     ]
 

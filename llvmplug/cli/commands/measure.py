@@ -28,7 +28,10 @@ MAX_TIMEOUT_SECONDS = 3600
 
 
 def _seconds(text: str) -> float:
-    seconds = float(text)
+    try:
+        seconds = float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number of seconds') from None
     if not 0 < seconds <= MAX_TIMEOUT_SECONDS:
         raise argparse.ArgumentTypeError(f"it must be above 0 and at most {MAX_TIMEOUT_SECONDS}")
     return seconds

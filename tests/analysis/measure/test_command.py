@@ -76,6 +76,7 @@ def test_a_foreign_file_is_refused(tmp_path):
         (["--hex", MULTIPLY, "--cpu", CPUS[FOREIGN]], "so nothing can be run"),
         (["--hex", MULTIPLY, "--region", "a"], "blocks have no regions"),
         (["--hex", MULTIPLY, "--timeout", "0"], "must be above 0"),
+        (["--hex", MULTIPLY, "--timeout", "2s"], "not a number of seconds"),
         ([], "is required"),
     ],
 )
