@@ -119,6 +119,10 @@ class CpuModel:
         lender = cpu.tuning_borrowed_from if self.is_tuned else cpu.borrowed_from
         if lender:
             notes.append(f"{cpu.name} has no data of its own, and borrows that of {lender}")
+        elif self.is_tuned and cpu.borrowed_from and not cpu.checked:
+            notes.append(
+                f"{cpu.name} has its own sizes, but borrows most timings of {cpu.borrowed_from}"
+            )
         if self.kind == "tuned" and not self.is_tuned:
             notes.append(f"{cpu.name} has no tuned data, so LLVM's model is used as it is")
         return tuple(notes)

@@ -83,11 +83,11 @@ Status run_in_order(Pipeline *pipeline) {
     Hazard hazard = issue_stage_in_order(pipeline, &lap_ended);
     if (pipeline->observer && !observe_in_order_end(pipeline, hazard))
       return LOG_FULL;
+    if (lap_ended && pipeline->repeat.searching)
+      skip_if_repeating(pipeline);
     if (pipeline->tail == pipeline->total && pipeline->slots >= 0 &&
         pipeline->now >= pipeline->last_done)
       return DONE;
-    if (lap_ended && pipeline->repeat.searching)
-      skip_if_repeating(pipeline);
     if (is_interrupted(pipeline))
       return INTERRUPTED;
   }

@@ -18,7 +18,7 @@ SETTINGS = {
     *("loads", "load_ports", "load_latency", "stores", "address_ports", "data_ports"),
     *("update_ports", "micro_fusion", "unlaminated", "complex", "prefix", "stack"),
     *("independent", "false_dependency", "reads_flags", "writes_flags", "keeps_registers"),
-    *("fuses_before", "fuses_as", "copies", "memory_step"),
+    *("fuses_before", "fuses_as", "copies", "memory_step", "pair"),
 }
 
 
@@ -246,6 +246,7 @@ class Kitchen:
             settings.get("eliminated", free and "ports" not in settings),
             guessed,
             form.branch,
+            settings.get("pair"),
         )
         return Recipe(
             tuple(map(self.micro_op, parts)),

@@ -98,21 +98,34 @@ static void execute(const Machine *machine, const Plan *plan, const Operands *op
 
 static bool list_accesses(TunedBuilder *builder) {
   builder->loads.count = builder->stores.count = 0;
-  if (!RESERVE(builder->loads, 2 * builder->plans.count) ||
-      !RESERVE(builder->stores, 2 * builder->plans.count))
+  if (!RESERVE(builder->loads, 4 * builder->plans.count + 1) ||
+      !RESERVE(builder->stores, 4 * builder->plans.count + 1))
     return false;
   for (uint32_t index = 0; index < builder->plans.count; index++) {
     const Effects *effects = &builder->plans.items[index].effects;
-    for (unsigned i = 0; i < effects->access_count; i++) {
-      const Access *access = &effects->accesses[i];
-      Trace trace = {.instruction = index, .size = access->size, .opaque = access->opaque};
+    unsigned halves = builder->plans.items[index].recipe->traits & TRAIT_PAIR ? 2 : 1;
+    for (unsigned i = 0; i < effects->access_count * halves; i++) {
+      const Access *access = &effects->accesses[i / halves];
+      uint16_t size = (uint16_t)(access->size / halves);
+      Trace trace = {
+          {0}, index, (uint16_t)(i % halves * size), size, (uint8_t)(i / halves), access->opaque};
       if (access->loads)
         PUSH(builder->loads) = trace;
       if (access->stores)
         PUSH(builder->stores) = trace;
     }
   }
+  /* Ends each list, without counting as one of it. */
+  builder->loads.items[builder->loads.count].instruction = UINT32_MAX;
+  builder->stores.items[builder->stores.count].instruction = UINT32_MAX;
   return true;
+}
+
+/* Fills in the traces of one instruction, and returns the first of the next. */
+static Trace *record(Trace *trace, size_t instruction, const uint64_t *addresses, int iteration) {
+  for (; trace->instruction == instruction; trace++)
+    trace->addresses[iteration] = addresses[trace->access] + trace->offset;
+  return trace;
 }
 
 static bool trace_addresses(TunedBuilder *builder, const Model *model, bool loop) {
@@ -137,11 +150,9 @@ static bool trace_addresses(TunedBuilder *builder, const Model *model, bool loop
       uint64_t addresses[2];
       execute(&machine, plan, &builder->operands.items[index], plan->placed->address + shift,
               addresses);
-      for (unsigned i = 0; i < plan->effects.access_count && iteration >= 0; i++) {
-        if (plan->effects.accesses[i].loads)
-          loads++->addresses[iteration] = addresses[i];
-        if (plan->effects.accesses[i].stores)
-          stores++->addresses[iteration] = addresses[i];
+      if (iteration >= 0) {
+        loads = record(loads, index, addresses, iteration);
+        stores = record(stores, index, addresses, iteration);
       }
     }
   }
@@ -217,6 +228,10 @@ static void match_load(TunedBuilder *builder, const Tuning *tuning, const Trace 
   size_t count = builder->stores.count;
   int64_t instructions = (int64_t)builder->plans.count, nearest = REACH;
   Forwarding *forwarding = &builder->plans.items[load->instruction].forwarding;
+  /* Of an instruction's several loads, the one with the latest store counts. */
+  if (forwarding->store)
+    nearest = (int64_t)load->instruction - (forwarding->store - 1) +
+              forwarding->iterations_back * instructions;
   bool uncertain = forwarding->uncertain;
   for (size_t age = 1; age <= count; age++) {
     int64_t back = age > before;

@@ -42,7 +42,8 @@ typedef struct {
 typedef struct {
   uint64_t addresses[3];
   uint32_t instruction;
-  uint16_t size;
+  uint16_t offset, size; /* within the access */
+  uint8_t access;
   bool opaque;
 } Trace;
 

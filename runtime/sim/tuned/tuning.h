@@ -36,6 +36,7 @@ enum {
   TRAIT_ELIMINATED = 512,
   TRAIT_GUESSED = 1024,
   TRAIT_BRANCH = 2048,
+  TRAIT_PAIR = 4096, /* each half of its access is forwarded on its own */
 };
 
 /* x86 renames the carry flag apart from the others. */

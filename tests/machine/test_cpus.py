@@ -1,0 +1,75 @@
+"""Finding CPUs, and saying whose data they use."""
+
+import pytest
+
+from llvmplug.errors import McaError
+from llvmplug.machine import host
+from llvmplug.machine.cpus import FALLBACKS, NICKNAMES, all_cpus, default_cpu, find_cpu
+from llvmplug.machine.model import KINDS, load_model
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name"),
+    [
+        ("SKL", "skylake"),
+        ("Zen 3", "znver3"),
+        ("AMD Zen4", "znver4"),
+        ("Sapphire Rapids", "sapphirerapids"),
+        ("Neoverse_V2", "neoverse-v2"),
+        ("a72", "cortex-a72"),
+        ("graviton3", "neoverse-v1"),
+        ("m1", "apple-m1"),
+    ],
+)
+def test_common_spellings_find_the_cpu(spelling, name):
+    assert find_cpu(spelling).name == name
+
+
+def test_an_unknown_cpu_gets_the_nearest_names():
+    with pytest.raises(McaError, match=r"unknown CPU 'skylak'\. Nearest names: skylake,"):
+        find_cpu("skylak")
+
+
+def test_generic_belongs_to_the_architecture_asked_for():
+    for architecture in FALLBACKS:
+        assert find_cpu("generic", architecture).architecture == architecture
+        assert default_cpu(architecture).architecture == architecture
+
+
+def test_every_name_in_the_tables_of_hosts_and_nicknames_exists():
+    names = {*NICKNAMES.values(), *host.INTEL, *(name for _, name in host.BY_FLAG)}
+    names |= {name for ranges in host.AMD.values() for _, name in ranges}
+    names |= {name for parts in host.ARM.values() for name in parts.values()}
+    assert names <= {cpu.name for cpu in all_cpus()}
+
+
+@pytest.mark.parametrize(
+    ("cpuinfo", "name"),
+    [
+        ("vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 143\n", "sapphirerapids"),
+        ("vendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 33\n", "znver3"),
+        ("vendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 17\n", "znver4"),
+        ("vendor_id\t: GenuineIntel\ncpu family\t: 99\nflags\t: sse avx2\n", "x86-64-v3"),
+        ("CPU implementer\t: 0x41\nCPU part\t: 0xd40\n", "neoverse-v1"),
+        ("", None),
+    ],
+)
+def test_the_host_is_told_from_cpuinfo(cpuinfo, name):
+    assert host.name_from_cpuinfo(cpuinfo) == name
+
+
+def test_every_cpu_has_both_models():
+    for cpu in all_cpus():
+        assert all(load_model(cpu, kind).ports for kind in KINDS)
+
+
+def test_a_model_says_whose_data_it_borrows():
+    def notes(name, kind):
+        return " ".join(load_model(find_cpu(name), kind).notes)
+
+    assert "borrows that of znver4" in notes("znver5", "llvm")
+    assert "timings of znver4" in notes("znver5", "tuned")
+    assert "borrows that of cortex-a57" in notes("cortex-a72", "llvm")
+    assert "borrows that of icelake-server" in notes("tigerlake", "tuned")
+    assert "no tuned data" in notes("btver2", "tuned")
+    assert notes("skylake", "tuned") == notes("skylake", "llvm") == ""

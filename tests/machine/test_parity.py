@@ -1,0 +1,42 @@
+"""`--model llvm` gives llvm-mca 22's total cycles."""
+
+import pytest
+from reference import llvm_mca_cycles
+
+from llvmplug.machine.batch import predict_blocks
+from llvmplug.machine.cpus import find_cpu
+from llvmplug.machine.decoder import decode
+from llvmplug.machine.model import load_model
+from llvmplug.machine.simulation import Settings
+from llvmplug.machine.simulator import sweep_settings
+from tests.machine.recorded import MODELS, assembled_blocks, recorded, recorded_blocks
+from tests.tools import need
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("cpu", MODELS, ids=lambda cpu: cpu.name)
+def test_every_model_gives_the_recorded_cycles(cpu):
+    rows = predict_blocks(load_model(cpu, "llvm"), recorded_blocks(cpu.architecture))
+    ours = ["" if isinstance(row, str) else str(row[1]) for row in rows]
+    assert ours == [row[cpu.name] for row in recorded(cpu.architecture)]
+
+
+OPTIONS = {
+    "-noalias=false": {"no_alias": False},
+    "-dispatch=3": {"dispatch_width": 3},
+    "-lqueue=2": {"load_queue": 2},
+    "-squeue=1": {"store_queue": 1},
+    "-register-file-size=5": {"register_file_size": 5},
+}
+
+
+@pytest.mark.parametrize("flag", OPTIONS)
+@pytest.mark.parametrize("name", ["skylake", "znver3", "neoverse-v2", "cortex-a55"])
+def test_options_act_as_llvm_mcas_do(name, flag):
+    need("llvm-mca-22")
+    cpu = find_cpu(name)
+    blocks = assembled_blocks(cpu.architecture, 60, seed=flag)
+    settings = [Settings(iterations=37, **OPTIONS[flag])]
+    model = load_model(cpu, "llvm")
+    ours = [sweep_settings(model, decode(cpu.architecture, b.code), settings)[0][1] for b in blocks]
+    assert ours == llvm_mca_cycles(cpu.architecture, name, blocks, 37, (flag,))
