@@ -15,7 +15,7 @@ _REFUSED = re.compile(
     r"""-(?:
         f(?:function|data)-sections | fbasic-block-(?:sections|address-map).* | fsplit-machine-.*
       | falign-loops(?:=.*)? | fstack-size-section | fstack-usage | faddrsig | fno-use-init-array
-      | femulated-tls | fsjlj-exceptions | fno-zero-initialized-in-bss | ffp-contract=fast.*
+      | femulated-tls | fsjlj-exceptions | fno-zero-initialized-in-bss
       | flto(?:=.*)? | ffat-lto-objects | fembed-bitcode.* | fwhole-program-vtables
       | fsanitize(?:-coverage)?=.* | fxray-instrument | fmemory-profile.* | fveclib=.*
       | f(?:cs-)?profile-(?:generate|use|arcs|instr-.*|sample-use)(?:=.*)? | fauto-profile.*

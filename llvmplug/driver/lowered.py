@@ -35,17 +35,16 @@ def compile_lowered(unit: Unit, *, llvmlite: bool) -> None:
             "is not clang. Name one with --mca-cc=PATH."
         )
     route = _Route(unit, llvmlite)
-    assembly = route.assembly()
-    if assembly is None:
-        from llvmplug.driver.marked import compile_natively
+    if llvmlite:
+        route.build()
+        return
+    with falling_back(session, unit.source.value):
+        if route.build():
+            return
+    from llvmplug.driver.marked import compile_natively
 
-        unit.repeat |= route.has_compiled
-        compile_natively(unit)
-    elif session.command.stage == ASSEMBLY:
-        _write_text(unit.output, assembly)
-    else:
-        route.assemble(assembly, unit.output)
-        route.add_transparent_regions()
+    unit.repeat |= route.has_compiled
+    compile_natively(unit)
 
 
 class _Route:
@@ -63,18 +62,26 @@ class _Route:
         self._borrows_lines = self._is_c and not twin and not unit.session.command.has_debug_info
         self.has_compiled = False
 
+    def build(self) -> bool:
+        """Write the unit's output, unless it turns out to have no markers for this route."""
+        assembly = self.assembly()
+        if assembly is None:
+            return False
+        if self._session.command.stage == ASSEMBLY:
+            _write_text(self._unit.output, assembly)
+        else:
+            self.assemble(assembly, self._unit.output)
+            self._add_transparent_regions()
+        return True
+
     def assembly(self) -> str | None:
-        """The lowered text, or None if the real compiler should do the whole job."""
+        """The lowered text, or None if there is nothing to lower."""
         if self._llvmlite:
             return self._through_llvmlite()
-        architecture = None
-        with falling_back(self._session, self._unit.source.value):
-            architecture = self._architecture()
-        if architecture is None:
-            return None
         text = _decode(self._native_assembly())
         if not has_markers(text):
             return None
+        architecture = self._architecture()
         from llvmplug.codegen.lowering import lower_assembly
 
         checked = self._check_source()
@@ -100,9 +107,13 @@ class _Route:
         skipped = (flags.DEPENDENCY, flags.SIDE_OUTPUT, flags.WARNING)
         words = session.command.options(*skipped, *([flags.DEBUG] if self._twin else []))
         words += [*session.lenient(), "-fno-lto", "-c", "-x", "assembler", path, "-o", output]
-        session.run(phases.ASSEMBLY, words, quiet=self._twin)
+        with session.step(phases.ASSEMBLY, words, hold=True, quiet=self._twin) as step:
+            if step.wait() > 0 and not self._llvmlite:
+                session.run("Compile", self._unit.plain(), quiet=True)  # fails if the user erred
+                raise GiveUp("it does not assemble once its markers have become labels")
+            step.finish()
 
-    def add_transparent_regions(self) -> None:
+    def _add_transparent_regions(self) -> None:
         """Pragmas are never fences, and transparent markers may share a file with comments."""
         unit = self._unit
         if not self._is_c or not (unit.survey.pragmas or (unit.survey.macros and not self._fences)):
@@ -195,7 +206,7 @@ class _Route:
 
     def _text_of(self, lowered: "Lowered") -> str:
         if not self._twin and not self._session.command.has("-w"):
-            for warning in lowered.warnings:
+            for warning in dict.fromkeys(lowered.warnings):
                 self._session.warn(warning)
         return lowered.text
 

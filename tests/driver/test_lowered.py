@@ -202,7 +202,7 @@ def test_an_assembler_error_is_at_the_users_line(tmp_path, cc, name):
     compiler, target = for_x86(cc)
     done = mca_cc(compiler, tmp_path, target, "-c", name, check=False)
     assert done.returncode == 1
-    assert f"{name}:8:" in done.stderr
+    assert f"{name}:8:" in done.stderr and "mca-cc" not in done.stderr
 
 
 def test_an_end_comment_with_no_begin_is_an_error(tmp_path):
@@ -296,3 +296,12 @@ def test_preprocessed_source_keeps_the_kind_of_its_markers(tmp_path, cc, first, 
     mca_cc(cc, tmp_path, first, "-E dot.c -o dot.i")
     mca_cc(cc, tmp_path, "" if first else FENCE, "-O2 -Werror -shared dot.i -o ours")
     assert [(r.name, r.origin) for r in records(tmp_path / "ours")] == [("dot", origin)]
+
+
+def test_comments_that_cannot_become_labels_do_not_break_the_build(tmp_path):
+    text = X86.replace("# LLVM-MCA-BEGIN", ".rept 2\n# LLVM-MCA-BEGIN").replace(
+        "\tret", ".endr\nret"
+    )
+    plain, ours = side_by_side(tmp_path, gnu("gcc", "x86_64"), ["-c", "f.s"], {"f.s": text})
+    assert ours._replace(stderr=b"") == plain
+    assert ours.stderr.startswith(b"mca-cc: warning: f.s:5: ")
