@@ -29,7 +29,7 @@ class PortSets:
         # The same few texts come up for thousands of opcodes.
         self.parse, self.encode = cache(self._parse), cache(self._encode)
         self._sets: dict[str, str] = tuning.get("sets", {})
-        self._resources = Pool(*((port,) for port in range(len(self.names))))
+        self._resources: Pool[tuple[int, ...]] = Pool(*((port,) for port in range(len(self.names))))
         self.usages = Pool(Usage(), *(Usage(((port, 1, 1),)) for port in range(len(self.names))))
         self._bound = set(self.ports(tuning["core"].get("bound_at_rename", "")))
         self._alternating = self.ports(tuning["core"].get("alternating", ""))

@@ -187,9 +187,10 @@ class Kitchen:
             parts[1].slots = 0
         elif parts[-1].role == STORE_DATA and not settings.get("micro_fusion", True):
             parts[-1].slots = 1
-        wanted = settings.get("slots", "micro_ops")
+        slots = settings.get("slots", "micro_ops")
         total = sum(part.slots for part in parts)
-        wanted = {"micro_ops": total, "llvm": max(1, llvm.micro_ops)}.get(wanted, wanted)
+        counts = {"micro_ops": total, "llvm": max(1, llvm.micro_ops)}
+        wanted = counts[slots] if isinstance(slots, str) else int(slots)
         for part in reversed(parts):
             if total > wanted and part.slots:
                 part.slots, total = 0, total - 1

@@ -64,7 +64,8 @@ def _pack_tuning(tuning: Json, kitchen: Kitchen) -> bytes:
         micro_op(memory.get("unforwarded_ports", ""), EXTRA, 1),
     )
     names = [register["name"] for register in llvm_facts(tuning["architecture"]).registers]
-    schedulers = [*tuning["schedulers"].values(), *[{}] * MAX_SCHEDULERS][:MAX_SCHEDULERS]
+    schedulers: list[Json] = list(tuning["schedulers"].values())
+    schedulers += [{}] * (MAX_SCHEDULERS - len(schedulers))
     numbers = [
         *(front_end.get(name, 0) for name in FRONT_END),
         memory["forwarding"],

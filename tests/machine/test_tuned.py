@@ -65,12 +65,14 @@ def cycles(cpu, text, **settings):
         # Through another register, and through a pointer that is loaded each time.
         ("leaq 8(%rdi),%rsi; movsd -8(%rsi),%xmm0; mulsd %xmm1,%xmm0; movsd %xmm0,(%rdi)", 12),
         (
-            "movq (%rsp),%rax; movsd (%rax),%xmm0; mulsd %xmm1,%xmm0; movq (%rsp),%rbx; movsd %xmm0,(%rbx)",
+            "movq (%rsp),%rax; movsd (%rax),%xmm0; mulsd %xmm1,%xmm0;"
+            "movq (%rsp),%rbx; movsd %xmm0,(%rbx)",
             12,
         ),
         # An index that lives in memory, as at -O0.
         (
-            "movq (%rsp),%rax; movsd (%rdi,%rax,8),%xmm0; mulsd %xmm1,%xmm0; movsd %xmm0,8(%rdi,%rax,8); addq $1,(%rsp)",
+            "movq (%rsp),%rax; movsd (%rdi,%rax,8),%xmm0; mulsd %xmm1,%xmm0;"
+            "movsd %xmm0,8(%rdi,%rax,8); addq $1,(%rsp)",
             12,
         ),
         # Stores behind the loads, and between them, are never read.
@@ -223,7 +225,8 @@ def test_a_timing_that_depends_on_values_is_flagged():
 @pytest.mark.parametrize("cpu", [c for c in all_cpus() if c.name == c.tuning], ids=lambda c: c.name)
 def test_every_tuned_cpu_has_ports_for_everyday_instructions(cpu):
     text = {
-        "x86_64": "addq %rax,%rbx; leaq 8(%rax),%rbx; movq (%rdi),%rax; movq %rax,(%rsi); shlq $2,%rax;"
+        "x86_64": "addq %rax,%rbx; leaq 8(%rax),%rbx; movq (%rdi),%rax; movq %rax,(%rsi);"
+        "shlq $2,%rax;"
         "vaddps %ymm0,%ymm1,%ymm2; vmovq %rax,%xmm0; vmovq %xmm0,%rax; vpshufb %xmm0,%xmm1,%xmm2",
         "aarch64": "add x0,x1,x2; ldr q0,[x1]; str q0,[x2]; mul x0,x1,x2; fmla v0.4s,v1.4s,v2.4s;"
         "fmov d0,x1; fmov x1,d0",
