@@ -10,6 +10,7 @@ from llvmplug.views.html.frame import document
 from llvmplug.views.html.index import MAX_CARDS, anchor, index
 from llvmplug.views.html.markup import tag
 from llvmplug.views.html.region import region_card
+from llvmplug.views.scan import FIGURES, ORDERS, columns
 
 
 def _limit(region: RegionResult) -> str:
@@ -46,28 +47,18 @@ def analysis_page(report: Report, subject: str = "") -> str:
 def scan_page(scan: Scan, subject: str = "") -> str:
     """The page of `mca scan` on the file called `subject`."""
     loops = scan.loops
-    columns = {
-        "Rank": [str(rank) for rank in range(1, len(loops) + 1)],
-        "Heat": [f"{loop.heat:.1%}" if loop.heat is not None else "" for loop in loops],
-        "Lost": [number(loop.lost_cycles) for loop in loops],
-        "Cycles": [number(loop.cycles_per_iteration) for loop in loops],
-        "Vector": [str(loop.vector_bits or "scalar") for loop in loops],
-        "Range": [f"{loop.address:x}-{loop.end_address:x}" for loop in loops],
-        "Function": [loop.function or "?" for loop in loops],
-        "Source": [place(loop.source) for loop in loops],
-        "Bottleneck": list(map(_limit, loops)),
-    }
-    columns = {title: cells for title, cells in columns.items() if any(cells)}
-    align = ">" * (4 + ("Heat" in columns)) + "@"
-    rows = list(zip(*columns.values(), strict=True))
+    table = {"rank": [str(rank) for rank in range(1, len(loops) + 1)], **columns(scan)}
+    sides = {"range": "@", "rank": ">", **dict.fromkeys(FIGURES, ">")}
+    align = "".join(sides.get(title, "<") for title in table)
+    rows = list(zip(*table.values(), strict=True)) if loops else []
     cards = [region_card(loop, anchor(n)) for n, loop in enumerate(loops[:MAX_CARDS])]
-    shown = f"{len(loops):,} of {count(scan.loop_count, 'innermost loop')}"
+    shown = f"{len(loops):,} of {count(scan.loop_count, 'innermost loop')}, {ORDERS[scan.order]}"
     return document(
         "scan",
         subject,
         (shown, scan.cpu, f"{scan.model} model"),
         (*scan.warnings, *scan.notes),
-        index(list(columns), align, rows, range(len(cards))) if loops else None,
+        index(list(map(str.title, table)), align, rows, range(len(cards))) if loops else None,
         cards,
     )
 
