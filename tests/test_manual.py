@@ -26,10 +26,10 @@ def checkout(tmp_path):
     return {"cwd": tmp_path, "env": {**os.environ, **settings}}
 
 
-@pytest.mark.parametrize("page", ["commands.md", "tutorial.md"])
+@pytest.mark.parametrize("page", ["commands.md", "tutorial.md", "../README.md"])
 def test_each_command_runs_and_prints_what_the_page_shows(page, checkout):
     steps = [step for block in blocks(page, "console") for step in re.split(r"(?m)^\$ ", block)[1:]]
-    assert len(steps) > 5
+    assert len(steps) >= (2 if "README" in page else 6)
     same_compiler = run(gnu("gcc", "x86_64"), "-dumpversion").stdout.split(".")[0].strip() == "12"
     for step in steps:
         command, *shown = step.splitlines()

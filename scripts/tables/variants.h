@@ -4,6 +4,7 @@
 #pragma once
 
 #include "llvm/ADT/APInt.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCInst.h"
 #include "llvm/MC/MCInstrAnalysis.h"
 #include "llvm/MC/MCInstrInfo.h"
@@ -47,9 +48,9 @@ public:
   std::map<unsigned, llvm::MCInst> samples; // an instruction of each class met
 
   VariantLearner(const Isa &isa, const llvm::MCSubtargetInfo &cpu) : isa(isa), cpu(cpu) {
-    for (const char *name : {"XZR", "WZR", "SP", "WSP", "LR"})
-      if (unsigned reg = isa.registerNamed(name); reg && !cpu.getTargetTriple().isX86())
-        specialRegisters.push_back(reg);
+    const char *named = cpu.getTargetTriple().isX86() ? "AL AX EAX RAX" : "XZR WZR SP WSP LR";
+    for (llvm::StringRef name : llvm::split(named, ' '))
+      specialRegisters.push_back(isa.registerNamed(name));
     immediates.push_back(-1);
     for (int value = 0; value <= 272; value++)
       immediates.push_back(value);
@@ -117,7 +118,8 @@ private:
     return intern(node);
   }
 
-  // Registers that predicates name: the zero and stack registers, and "none" in an x86 address.
+  // Registers that predicates name: zero, stack and link registers, accumulators, and "none" in an
+  // address.
   std::vector<unsigned> specials(unsigned i) const {
     if (isa.instructions.getName(inst.getOpcode()).starts_with("LEA") && i)
       return {0};
