@@ -16,8 +16,8 @@ from llvmplug.binary.program import Lines, Program
 from llvmplug.binary.targets import target_of
 from llvmplug.errors import LimitError
 from llvmplug.machine.instruction import Flow
+from llvmplug.machine.limits import MAX_INSTRUCTIONS
 
-MAX_INSTRUCTIONS = 1_000_000
 MAX_INNER_LOOPS = 256
 MAX_LEAF_BYTES = 4096
 
@@ -121,13 +121,10 @@ class Code:
             self._blocks[block] = self.leaves.program.located(begin, end, self.lines)
         return self._blocks[block]
 
-    def of(self, blocks: Iterable[int]) -> list[Located]:
+    def of(self, blocks: Sequence[int]) -> list[Located]:
         """The instructions of some blocks, in the order given."""
-        instructions: list[Located] = []
-        for block in blocks:
-            instructions += self.block(block)
-            check_size(len(instructions))
-        return instructions
+        check_size(sum(map(self.graph.counts.__getitem__, blocks)))
+        return [located for block in blocks for located in self.block(block)]
 
     def listing(self, blocks: Iterable[int]) -> list[Located]:
         """The instructions of some blocks, by address, with cold parts last."""

@@ -9,7 +9,9 @@ from llvmplug.binary.paths import GOAL, MAX_PATHS, likeliest_routes
 from llvmplug.binary.program import Lines, Program
 from llvmplug.errors import McaError
 from llvmplug.machine.architecture import ARCHITECTURES
+from llvmplug.machine.decoder import sweep
 from llvmplug.machine.instruction import Flow
+from llvmplug.machine.limits import MAX_INSTRUCTIONS
 
 _NEARBY = 1 << 14  # bytes either side in which a path may leave the region and come back
 _JUMPS = (Flow.JUMP, Flow.BRANCH)
@@ -19,10 +21,12 @@ _TRANSFERS = (*_JUMPS, Flow.INDIRECT_JUMP, Flow.RETURN, Flow.TRAP)
 def exact_bodies(leaves: Leaves, spans: Spans, lines: Lines, lead: int = 0) -> Bodies:
     """A loop if it branches back to its start, or to the `lead` bytes of marker before that."""
     program = leaves.program
-    longest = ARCHITECTURES[program.image.architecture].longest_instruction
-    check_size(sum(end - begin for begin, end in spans.ranges) // longest)
+    image = program.image
+    size = sum(end - begin for begin, end in spans.ranges)
+    check_size(size // ARCHITECTURES[image.architecture].longest_instruction)
+    if size > MAX_INSTRUCTIONS:  # counting is far cheaper than decoding
+        check_size(sum(len(sweep(image.architecture, image.read(*span))) for span in spans.ranges))
     listing = [i for span in spans.ranges for i in program.located(*span, lines)]
-    check_size(len(listing))
     if not listing:
         raise McaError("the region has no instructions")
     begin = listing[0].linked.address

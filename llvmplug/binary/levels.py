@@ -158,7 +158,7 @@ class Levels:
     def _without_strays(self, levels: list[Level]) -> list[Level]:
         """Scheduling and loose line tables put the odd instruction into a neighbouring loop."""
         best = max((level.share for level in levels), default=0.0)
-        if best < _STRAY:
+        if levels and best < _STRAY:
             in_loops = sum(self._counts(level.loop)[0] for level in levels)
             if in_loops < _FEW * len(self.instructions()):
                 return []

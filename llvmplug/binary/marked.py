@@ -3,13 +3,17 @@
 from typing import NamedTuple
 
 from llvmplug.binary.bodies import Code, body
+from llvmplug.binary.graph import Graph
 from llvmplug.binary.levels import Level, Levels, Spans
 from llvmplug.binary.model import Body
+from llvmplug.binary.paths import GOAL, MAX_PATHS, Route, layout_order, likeliest_routes
 from llvmplug.errors import McaError
 from llvmplug.machine.decoder import sweep
 from llvmplug.machine.instruction import Flow
 
 MAX_VERSIONS = 64
+
+_SMALL_SHARE = 0.25
 
 
 class Bodies(NamedTuple):
@@ -43,6 +47,8 @@ def loop_bodies(code: Code, chosen: list[Level]) -> Bodies:
     if skipped := chosen[0].skipped:
         outer = "the loop around it only steps" if skipped == 1 else "the loops around it only step"
         notes.append(f"is the inner loop of the marked nest: {outer} indices")
+    if (share := chosen[0].share) < _SMALL_SHARE:
+        notes.append(f"is the whole loop around the markers: their lines give {share:.0%} of it")
     if len(chosen) > MAX_VERSIONS:
         warnings.append(f"has {len(chosen):,} versions, of which {MAX_VERSIONS} are listed")
     main, *others = (code.loop(level.loop) for level in chosen[:MAX_VERSIONS])
@@ -60,9 +66,43 @@ def block_bodies(code: Code, levels: Levels, spans: Spans) -> Bodies:
     instructions = levels.instructions()
     if not instructions:
         raise McaError("the region has no instructions: its code was optimised away")
-    path = code.leaves.path(instructions)
+    whole = code.leaves.path(instructions)
+    routes, total = _routes_through(code.graph, levels.blocks)
+    paths = [
+        code.leaves.path((i for i in code.of(blocks) if i.linked.address in spans), probability)
+        for blocks, probability in routes
+    ]
     warnings = []
-    if names := dict.fromkeys(call.name for call in path.calls if call.name and not call.followed):
+    if names := dict.fromkeys(call.name for call in whole.calls if call.name and not call.followed):
         callees = ", ".join(map(str, names))
         warnings.append(f"has no loop. Its work may be in {callees}, which it calls.")
-    return Bodies(body("block", instructions, [path]), (), tuple(warnings))
+    paths = [path for path in paths if path.instructions]
+    return Bodies(body("block", instructions, paths or [whole], total or 1), (), tuple(warnings))
+
+
+def _routes_through(graph: Graph, blocks: list[int]) -> tuple[list[Route], int]:
+    """The ways from a block region's first block to its last, if it has arms and one entry.
+
+    As in a loop, a branch that leaves the region is assumed not taken.
+    """
+    if all(len(graph.successors(block)) < 2 for block in blocks):
+        return [], 0
+    start = min(blocks, key=lambda block: layout_order(graph, block))
+    predecessors: dict[int, list[int]] = {start: []}
+    queue = [start]
+    for block in queue:
+        for successor in graph.successors(block):
+            if blocks[0] <= successor <= blocks[-1]:
+                queue += [] if successor in predecessors else [successor]
+                predecessors.setdefault(successor, []).append(block)
+    if not all(block in predecessors for block in blocks):
+        return [], 0
+    queue, leading = list(blocks), set(blocks)
+    for block in queue:
+        queue += (other for other in predecessors[block] if other not in leading)
+        leading.update(predecessors[block])
+
+    def steps(block: int) -> list[tuple[int, int]]:
+        return [(s, s) for s in graph.successors(block) if s in leading] or [(GOAL, GOAL)]
+
+    return likeliest_routes(graph, start, steps, MAX_PATHS)

@@ -66,6 +66,13 @@ def test_overlapping_regions_share_their_common_lines(shapes):
     assert lines_of(regions["second"].body.instructions) == {both, second}
 
 
+def test_the_arms_of_a_block_are_paths_of_their_own(shapes):
+    arms = {line_with(SHAPES, "/* then */"), line_with(SHAPES, "/* else */")}
+    body = by_name(shapes)["either"].body
+    assert arms <= lines_of(body.instructions)
+    assert sorted(len(lines_of(path.instructions) & arms) for path in body.paths) == [1, 1]
+
+
 def test_each_inlined_copy_has_an_entry(shapes):
     first, second = read_regions(shapes, names=["length"]).regions
     assert [first.id, second.id] == ["length@twice>length#0", "length@twice>length#1"]

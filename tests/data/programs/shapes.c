@@ -85,6 +85,16 @@ stop:
   return value;
 }
 
+void either(volatile int *p, int x) {
+  __builtin_mca_region_start("either");
+  if (x)
+    p[0] = p[1]; /* then */
+  else
+    p[3] = 7, p[4] = 8; /* else */
+  p[2] = 0, p[5] = 1, p[6] = 2;
+  __builtin_mca_region_end();
+}
+
 void two_loops(int *p, const int *q) {
   for (; *p; p += *p)
     p[1] = 0;
