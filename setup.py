@@ -11,6 +11,7 @@ core = Extension(
     include_dirs=["runtime"],
     define_macros=[("Py_LIMITED_API", "0x030B0000")],
     extra_compile_args=["-std=c17", "-O2", "-g0", "-Wall", "-Wextra", "-fvisibility=hidden"],
+    extra_link_args=["-pthread"],
     py_limited_api=True,
 )
 

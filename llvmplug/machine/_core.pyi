@@ -13,6 +13,7 @@ def predict_blocks(
     model: object,
     blocks: tuple[bytes, ...],
     iterations: int,
+    threads: int,
     lacking: bytes,
     most_instructions: int,
     /,

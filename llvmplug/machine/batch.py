@@ -8,8 +8,6 @@ from llvmplug.machine.instruction_set import opcode_names
 from llvmplug.machine.limits import MAX_INSTRUCTIONS, MAX_ITERATIONS, check_limit
 from llvmplug.machine.model import CpuModel
 
-# Small enough to share out evenly and to let Ctrl-C in, large enough to hide the call.
-CHUNK = 200
 EMPTY, UNDECODABLE, UNSUPPORTED, TOO_LONG = range(1, 5)
 
 Prediction = tuple[float, int] | str
@@ -42,38 +40,12 @@ def predict_blocks(
 ) -> list[Prediction]:
     """For each block, (cycles_per_iteration, total_cycles) or why it has none."""
     check_limit("iterations", iterations, MAX_ITERATIONS, least=1)
-    lacking = _lacking(model)
-    predictions: list[Prediction] = [""] * len(blocks)
-    size = max(1, min(CHUNK, len(blocks) // (8 * jobs)))
-    starts = iter(range(0, len(blocks), size))
-    failures: list[BaseException] = []
-
-    def work() -> None:
-        try:
-            for start in starts:
-                if failures:
-                    return
-                chunk = tuple(blocks[start : start + size])
-                rows = _core.predict_blocks(
-                    model.handle, chunk, iterations, lacking, MAX_INSTRUCTIONS
-                )
-                predictions[start : start + size] = [
-                    _refusal(model, *row[1:]) if row[0] is None else row for row in rows
-                ]
-        except BaseException as failure:
-            failures.append(failure)
-
-    helpers = []
-    if min(jobs, len(blocks)) > 1:
-        from threading import Thread
-
-        helpers = [Thread(target=work, daemon=True) for _ in range(min(jobs, len(blocks)) - 1)]
-    for helper in helpers:
-        helper.start()
-    work()
-    for helper in helpers:
-        if not failures:
-            helper.join()
-    if failures:
-        raise failures[0]
-    return predictions
+    rows = _core.predict_blocks(
+        model.handle,
+        tuple(blocks),
+        iterations,
+        min(jobs, len(blocks)),
+        _lacking(model),
+        MAX_INSTRUCTIONS,
+    )
+    return [_refusal(model, *row[1:]) if row[0] is None else row for row in rows]

@@ -194,13 +194,14 @@ static PyObject *prediction_rows(const Prediction *predictions, Py_ssize_t count
 
 static PyObject *predict_blocks(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *handle, *items, *lacking;
-  long long iterations;
+  long long iterations, threads;
   Py_ssize_t most_instructions;
-  if (!PyArg_ParseTuple(arguments, "OO!LSn", &handle, &PyTuple_Type, &items, &iterations, &lacking,
-                        &most_instructions))
+  if (!PyArg_ParseTuple(arguments, "OO!LLSn", &handle, &PyTuple_Type, &items, &iterations, &threads,
+                        &lacking, &most_instructions))
     return NULL;
   Batch batch = {.model = model_of(handle),
                  .iterations = iterations,
+                 .threads = threads,
                  .most_instructions = (size_t)most_instructions,
                  .lacking = table_of(lacking)};
   Py_ssize_t count = PyTuple_Size(items);

@@ -6,7 +6,7 @@
 
 typedef struct {
   const Model *model;
-  int64_t iterations;
+  int64_t iterations, threads;
   size_t most_instructions;
   Table lacking; /* a byte for each of the decoder's requirements: 1 if the CPU does not meet it */
 } Batch;
