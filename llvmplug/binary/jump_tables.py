@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from llvmplug.binary.program import Program
 
 _MOST_ENTRIES = 1 << 16
+_MOST_STRAYS = 8  # entries in a row that lead to other code
 _MOST_BLOCKS = 512  # to look back for a table's address
 
 
@@ -120,12 +121,13 @@ class JumpTables:
     def _read(
         self, graph: Graph, entry: Entry, count: int | None, tables: set[int]
     ) -> Iterator[int]:
-        """Without a bounds check, a table ends at the first entry that makes no sense."""
+        """Without a bounds check, a table ends where its entries stop making sense."""
         image = self._program.image
         size = entry.size or 1
         data = image.read(
             entry.table, entry.table + size * min(count or _MOST_ENTRIES, _MOST_ENTRIES)
         )
+        strays = 0
         for offset in range(0, len(data) - size + 1, size):
             if offset and entry.table + offset in tables:
                 return
@@ -134,9 +136,12 @@ class JumpTables:
                 value = self._program.imports.pointer_at(entry.table + offset)
             address = entry.base + value * entry.scale
             if graph.part_of(address) is not None and (count or self._starts(graph, address)):
+                strays = 0
                 yield address
-            elif not count:
-                return
+            elif not count:  # a stripped file does not tell which cold parts are this function's
+                strays += 1
+                if strays > _MOST_STRAYS or not image.code_section(address, address + 1):
+                    return
 
     def _starts(self, graph: Graph, address: int) -> bool:
         if self._boundaries is None:

@@ -10,13 +10,14 @@ from llvmplug.binary.graph import Loop
 from llvmplug.binary.model import Located, SourceLine
 from llvmplug.binary.program import Range
 from llvmplug.machine.architecture import ARCHITECTURES
-from llvmplug.machine.instruction import Flow
+from llvmplug.machine.instruction import Flow, Instruction
 
 _WITHIN = 0.9  # a loop with this share of its instructions from the region lies within it
 _MOSTLY = 0.5
 _STRAY = 0.25  # below this share, a loop may hold only what was scheduled into it
 _FEW = 0.15  # of the region's instructions
 _STEPPING_LINES = 4  # a level with more lines of its own does work of its own
+_CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
 
 
 class Spans:
@@ -127,32 +128,28 @@ class Levels:
             return False
         if any(graph.flows[block] == Flow.INDIRECT_JUMP for block in loop.own):
             return False
-        return len({i.source for i in own}) <= _STEPPING_LINES and all(
-            i.linked.flow in (Flow.NEXT, Flow.JUMP)
-            or (i.linked.flow == Flow.BRANCH and i.source in controlling)
+        flows = {
+            i.linked.flow
             for i in own
-        )
+            if i.linked.flow != Flow.BRANCH or i.source not in controlling
+        }
+        if len({i.source for i in own}) > _STEPPING_LINES or not flows.isdisjoint(_CALLS):
+            return False
+        # A branch on an index is the guard of an inner loop, whatever line it was given.
+        return Flow.BRANCH not in flows or not self._decides_on_data(loop)
 
     def _decides_on_data(self, loop: Loop) -> bool:
-        """Without lines: whether a level calls, or chooses its way by what it loads."""
+        """Whether a level calls, or chooses its way by what it loads."""
         graph, inside = self._code.graph, set(loop.blocks)
-        stack = (ARCHITECTURES[self._code.leaves.program.image.architecture].stack_pointer,)
         loaded: set[str] = set()
         for block in loop.own:
             for located in self._code.block(block):
                 i = located.linked
-                from_data = not loaded.isdisjoint(i.reads) or any(
-                    a.loads and not a.pc_relative and a.address.base not in stack
-                    for a in i.accesses
-                )
+                from_data = _follow_data(i, loaded)
                 chooses = i.flow == Flow.BRANCH and inside.issuperset(graph.successors(block))
-                leaves = i.flow in (Flow.CALL, Flow.INDIRECT_CALL, Flow.INDIRECT_JUMP)
+                leaves = i.flow in (*_CALLS, Flow.INDIRECT_JUMP)
                 if i.address in self._spans and (leaves or (chooses and from_data)):
                     return True
-                stepped = {update.target for update in i.updates if update.target not in loaded}
-                loaded.difference_update(i.writes)
-                if from_data:
-                    loaded.update(set(i.writes) - (stepped if i.accesses else set()))
         return False
 
     def _without_strays(self, levels: list[Level]) -> list[Level]:
@@ -195,3 +192,19 @@ class Levels:
 
 def _alike(first: set[SourceLine], second: set[SourceLine]) -> bool:
     return len(first & second) > _MOSTLY * min(len(first), len(second)) or first == second
+
+
+def _follow_data(instruction: Instruction, loaded: set[str]) -> bool:
+    """Whether it uses data from memory. Updates the registers and stack slots that hold some."""
+    stack = ARCHITECTURES[instruction.architecture].stack_pointer
+    reads, writes = set(instruction.reads), set(instruction.writes)
+    from_memory = False
+    for access in instruction.accesses:
+        writes -= {update.target for update in instruction.updates}  # a pointer that it steps
+        if access.address.base == stack:
+            (writes if access.stores else reads).add(f"slot {access.address.offset}")
+        else:
+            from_memory |= access.loads and not access.pc_relative
+    from_data = from_memory or not loaded.isdisjoint(reads)
+    (loaded.update if from_data else loaded.difference_update)(writes)
+    return from_data

@@ -73,6 +73,12 @@ def test_the_arms_of_a_block_are_paths_of_their_own(shapes):
     assert sorted(len(lines_of(path.instructions) & arms) for path in body.paths) == [1, 1]
 
 
+def test_a_short_outer_level_that_branches_on_data_is_the_one_reported(shapes):
+    body = by_name(shapes)["runs"].body
+    assert line_with(SHAPES, "> 127") in lines_of(body.instructions)
+    assert body.inner_loops
+
+
 def test_each_inlined_copy_has_an_entry(shapes):
     first, second = read_regions(shapes, names=["length"]).regions
     assert [first.id, second.id] == ["length@twice>length#0", "length@twice>length#1"]

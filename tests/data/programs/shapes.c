@@ -95,6 +95,15 @@ void either(volatile int *p, int x) {
   __builtin_mca_region_end();
 }
 
+void runs(const unsigned char *in, unsigned char *out, long n) {
+  __builtin_mca_region_start("runs");
+  while (n--)
+    if (*in++ > 127)
+      for (; *in; in += *in)
+        ++*out;
+  __builtin_mca_region_end();
+}
+
 void two_loops(int *p, const int *q) {
   for (; *p; p += *p)
     p[1] = 0;
