@@ -4,9 +4,18 @@ import os
 
 from llvmplug.driver.arguments import ASSEMBLY
 from llvmplug.driver.includes import IncludeReport
+from llvmplug.driver.session import Step
 from llvmplug.driver.twin import Twin
 from llvmplug.driver.unit import Unit
 from llvmplug.driver.watchdog import Watchdog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from llvmplug.driver.regions import SourceRegions
+
+# Seconds. When mca.h is included only under a condition, the twin waits this long: a quick compile
+# then tells us whether one is needed at all, and a slow one hardly notices the delay.
+_QUICK_COMPILE = 0.1
 
 
 def compile_unit(unit: Unit) -> None:
@@ -44,30 +53,34 @@ def _compile_transparently(unit: Unit) -> None:
     session, survey = unit.session, unit.survey
     report = IncludeReport(session, [unit.source])
     words = unit.plain() + report.words
+    sure = bool(survey.pragmas) or survey.surely_marked
+
+    def unmarked() -> bool:
+        return not sure and report.rules_out_markers() and not _uses_precompiled_header(unit)
+
     with (
         Watchdog(unit.output, session.folder) as watchdog,
         session.step("Compile", words, quiet=unit.repeat, variables=report.variables) as step,
-        Twin(unit) as twin,
     ):
-        watchdog.watch(step.job, twin.job)
-        regions = None
-        if survey.pragmas or survey.surely_marked:  # then prepare while the compilers run
-            step.before_other_work()
-            from llvmplug.driver.regions import SourceRegions
-
-            regions = SourceRegions(unit)
-        step.finish()
-        watchdog.watch(twin.job)
-        if not os.path.isfile(unit.output):  # some option that we do not know made it stop early
+        watchdog.watch(step.job)
+        if not sure and step.job.ends_within(_QUICK_COMPILE) and (step.wait() or unmarked()):
+            step.finish()
             return
-        if regions is None:
-            if report.rules_out_markers() and not _uses_precompiled_header(unit):
-                return
-            from llvmplug.driver.regions import SourceRegions
+        with Twin(unit) as twin:
+            watchdog.watch(step.job, twin.job)
+            regions = _prepare(unit, step) if sure else None  # while the compilers run
+            step.finish()
+            watchdog.watch(twin.job)
+            if os.path.isfile(unit.output) and not unmarked():
+                survey.add(report.files())
+                (regions or _prepare(unit, step)).record(twin.finish)
 
-            regions = SourceRegions(unit)
-        survey.add(report.files())
-        regions.record(twin.finish)
+
+def _prepare(unit: Unit, step: Step) -> "SourceRegions":
+    step.before_other_work()
+    from llvmplug.driver.regions import SourceRegions
+
+    return SourceRegions(unit)
 
 
 def _is_gcc_module(unit: Unit) -> bool:

@@ -139,6 +139,21 @@ class Job:
             self.status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         return self.status
 
+    def ends_within(self, seconds: float) -> bool:
+        """Wait at most `seconds`. False at once on a kernel that cannot wait so."""
+        import select
+
+        try:
+            handle = os.pidfd_open(self._pid)
+        except (OSError, AttributeError):
+            return False
+        try:
+            return bool(select.select([handle], [], [], seconds)[0])
+        except ValueError:  # select takes only the first 1,024 descriptors
+            return False
+        finally:
+            os.close(handle)
+
     def stop(self, number: int = _signal.SIGTERM) -> None:
         """Signal the command, if it still runs, and wait for it."""
         if self.status is None:
