@@ -2,7 +2,7 @@
 
 from glob import glob
 
-from setuptools import Extension, find_packages, setup
+from setuptools import Extension, find_namespace_packages, setup
 
 core = Extension(
     "llvmplug.machine._core",
@@ -16,7 +16,10 @@ core = Extension(
 )
 
 setup(
-    packages=[*find_packages(include=["llvmplug*"]), "llvmplug.include"],
+    packages=[
+        *find_namespace_packages(include=["llvmplug*"], exclude=["*.__pycache__"]),
+        "llvmplug.include",
+    ],
     package_dir={"llvmplug.include": "clang_builtins"},
     package_data={"": ["*.h", "*.pyi", "py.typed", "data/**/*"]},
     ext_modules=[core],

@@ -14,7 +14,9 @@ export PATH="$root/.venv/bin:$PATH"
 stamp=.venv/installed${extras:+-$extras}
 if [ ! -e "$stamp" ] || [ -n "$(find runtime pyproject.toml setup.py -newer "$stamp" | head -n 1)" ]; then
   echo "Installing into .venv" >&2
-  pip install --quiet --config-settings editable_mode=compat --editable ".${extras:+[$extras]}"
+  # The default mode adds an import hook, which would slow the start of every command.
+  PYTHONWARNINGS=ignore pip install --quiet --config-settings editable_mode=compat \
+    --editable ".${extras:+[$extras]}"
   touch "$stamp"
 fi
 python -m compileall -q llvmplug

@@ -35,4 +35,13 @@ def decode_at(
 def sweep(
     decoder: object, code: bytes | bytearray | memoryview, address: int, branches_only: bool, /
 ) -> tuple[bytes, bytes, bytes, bytes]: ...
-def flow_graph(decoder: object, parts: tuple[tuple[int, bytes], ...], roots: bytes, jumps: bytes, stops: bytes, padding: bytes, all_code: bool, /) -> tuple[bytes, bytes, bytes, bytes, bytes]: ...
+def flow_graph(
+    decoder: object,
+    parts: tuple[tuple[int, bytes], ...],
+    roots: bytes,
+    jumps: bytes,
+    stops: bytes,
+    padding: bytes,
+    all_code: bool,
+    /,
+) -> tuple[bytes, bytes, bytes, bytes, bytes]: ...
