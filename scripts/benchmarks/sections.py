@@ -7,30 +7,26 @@ from pathlib import Path
 
 from benchmarks._in_process import mean_time
 from benchmarks.harness import Bench, BenchmarkError, Row, within
-from llvmplug.binary.markers import pair_markers
+from llvmplug.binary.markers import Extent
 from llvmplug.binary.recording import DebugBuild, add_regions
 from llvmplug.binary.regions import read_regions
-from llvmplug.toolchain.header import include_dir
 
-_FUNCTION = """void f{0}(int *p) {{
-  __builtin_mca_region_start("r{0}");
-  *p = {0};
-  __builtin_mca_region_end();
-}}
-"""
+# Regions are given by line, as `#pragma mca region` gives them: this many of mca.h's macros would
+# take clang more than 10 GiB.
+_FUNCTION = "void f{0}(int *p) {{\n  *p = {0};\n}}\n"
 
 
 def _compile(bench: Bench, functions: int) -> Path:
-    text = "#include <mca.h>\n" + "".join(map(_FUNCTION.format, range(functions)))
-    (bench.folder / "a.c").write_text(text)
-    flags = ["-g", "-ffunction-sections", "-I", include_dir(), "-c", "a.c"]
+    (bench.folder / "a.c").write_text("".join(map(_FUNCTION.format, range(functions))))
+    flags = ["-g", "-ffunction-sections", "-c", "a.c"]
     subprocess.run([bench.program("clang-22"), *flags], cwd=bench.folder, check=True)
     return bench.folder / "a.o"
 
 
-def _write(plain: Path, marked: Path) -> None:
-    debug = DebugBuild(str(plain))
-    marked.write_bytes(add_regions(plain.read_bytes(), debug, pair_markers(debug.markers())[0])[0])
+def _write(plain: Path, marked: Path, functions: int) -> None:
+    source = str(plain.with_suffix(".c"))
+    extents = [Extent(f"r{n}", source, 3 * n + 2, 3 * n + 2) for n in range(functions)]
+    marked.write_bytes(add_regions(plain.read_bytes(), DebugBuild(str(plain)), extents)[0])
 
 
 def _read(marked: Path, functions: int) -> None:
@@ -44,7 +40,7 @@ def run(bench: Bench) -> Iterator[Row]:
     marked = bench.folder / "marked.o"
     times = []
     for functions, repeat in ((large // 10, 3), (large, 1)):
-        write = partial(_write, _compile(bench, functions), marked)
+        write = partial(_write, _compile(bench, functions), marked, functions)
         read = partial(_read, marked, functions)
         times.append([mean_time(write, repeat), mean_time(read, repeat)])
     for job, smaller, larger in zip(("Recording", "Reading"), *times, strict=True):
