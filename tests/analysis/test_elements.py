@@ -115,3 +115,27 @@ def test_a_loop_with_no_array_counts_by_its_counter(tmp_path, copies):
     text = f'_Pragma("GCC unroll {copies}") for (long i = 0; i < n; i++) x = x * x + 1;'
     built = build(tmp_path / "k.o", marked("long f(long n, long x)", text, "", "return x;"), "-O2")
     assert llvmplug.analyze(built, "skylake").regions[0].elements_per_iteration == copies
+
+
+@pytest.mark.parametrize(
+    ("architecture", "flag", "width"),
+    [("x86_64", "-msse2", 16), ("x86_64", "-mavx2", 32), ("aarch64", "-march=armv8-a", 16)],
+)
+@pytest.mark.parametrize(
+    ("term", "taken"), [("a[2 * i]", 1), ("a[4 * i + 1]", 1), ("a[2 * i] ^ a[2 * i + 1]", 2)]
+)
+def test_lanes_that_are_shuffled_away_are_not_counted(
+    tmp_path, architecture, flag, width, term, taken
+):
+    text = f"for (long i = 0; i < n; i++) s += {term};"
+    source = marked("int f(long n, int *a)", text, "int s = 0;", "return s;")
+    flags = ("-O3", "-fno-vect-cost-model", flag)
+    built = build(tmp_path / "k.o", source, *flags, architecture=architecture)
+    (region,) = llvmplug.analyze(built, CPUS[architecture]).regions
+    assert region.elements_per_iteration == taken * width // 4
+    assert region.bytes_per_iteration == taken * width
+
+
+def test_an_array_read_in_pieces_of_several_sizes_has_bytes_but_no_count():
+    region = predict(loop("xor (%rdi), %eax; xor 4(%rdi), %bx; xor 6(%rdi), %cx; add $8, %rdi"))
+    assert (region.elements_per_iteration, region.bytes_per_iteration) == (None, 8)

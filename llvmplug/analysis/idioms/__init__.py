@@ -24,6 +24,8 @@ class Role(Enum):
     PAIR = auto()  # two registers to or from memory
     MEMORY_ADD = auto()  # adds a constant to memory; see `Idioms.addend`
     UNTYPED = auto()  # vector work that says nothing of the size of the data's elements
+    SHUFFLE = auto()  # picks lanes from vectors, in an order that the data does not decide
+    MERGE = auto()  # a vector "or", which may join the lanes that two shuffles picked
     SUM = auto()  # adds to a total, so that several totals may be kept and added up later
     ASSOCIATIVE = auto()  # another operation that may be regrouped so
     FLOATING = auto()

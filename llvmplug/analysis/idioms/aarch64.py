@@ -53,6 +53,7 @@ IDIOMS = Idioms(
         Role.PAIR: r"(LD|ST)N?P",
         Role.UNTYPED: r"(LD|ST)(U?R|N?P|1[A-Z][a-z]|1i|1R)|AND|ORR|ORN|EOR|BI[CFT]|BSL|NOT|EXT"
         r"|TB[LX]|TRN|REV|DUP|INS|FMOV|MOV|SEL",
+        Role.SHUFFLE: r"LD[1-4](One|Two|Three|Four)|UZP|ZIP|TRN|EXTv|TBL",
         Role.ASSOCIATIVE: r"F?MUL|[FSU](MIN|MAX)|AND|ORR|EOR",
         Role.SUM: r"F?(ADD|SUB|ML[AS]|MADD|MSUB)|[SU](M?ADD[WL]|ML[AS]L|DOT|ADALP|ABA)",
         Role.FLOATING: r"F",
