@@ -5,11 +5,12 @@ import subprocess
 import zlib
 from pathlib import Path
 
+from llvmplug.machine.architecture import ARCHITECTURES
 from llvmplug.machine.tables import DATA_DIR, pack
 
 HERE = Path(__file__).parent
 BUILD_DIR = HERE.parents[1] / "build" / "tables"
-TRIPLES = {"x86_64": "x86_64-unknown-linux-gnu", "aarch64": "aarch64-unknown-linux-gnu"}
+TRIPLES = {name: architecture.triple for name, architecture in ARCHITECTURES.items()}
 
 
 def _llvm_config(*options: str) -> list[str]:

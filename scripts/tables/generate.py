@@ -1,13 +1,12 @@
 """Write the tables in llvmplug/machine/data from LLVM 22 and the tuning files."""
 
 import argparse
-from importlib import import_module
 
-from tables import cpu_list, models, tuned
+from tables import cpu_list, decoder_aarch64, decoder_x86, models, tuned
 from tables.common import TRIPLES
 from tables.tuning_files import tuned_cpus
 
-DECODERS = {"x86_64": "tables.decoder_x86", "aarch64": "tables.decoder_aarch64"}
+DECODERS = {"x86_64": decoder_x86, "aarch64": decoder_aarch64}
 PARTS = ("decoders", "models", "tuned")
 
 
@@ -17,7 +16,7 @@ def main() -> None:
     only = parser.parse_args().only
     for architecture in TRIPLES:
         if only in (None, "decoders"):
-            import_module(DECODERS[architecture]).generate()
+            DECODERS[architecture].generate()
         if only in (None, "models"):
             models.generate(architecture)
     for name in tuned_cpus():

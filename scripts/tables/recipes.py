@@ -14,7 +14,7 @@ FLAGS = {"none": 0, "carry": 1, "others": 2, "all": 3}
 PLACEHOLDER_LATENCY = 100
 LONGEST_SPLIT = 8  # a longer use of one port stays a single micro-op that holds it
 SETTINGS = {
-    *("ports", "extra_ports", "latency", "slots", "decoded", "guessed", "eliminated"),
+    *("ports", "extra_ports", "widening", "latency", "slots", "decoded", "guessed", "eliminated"),
     *("loads", "load_ports", "load_latency", "stores", "address_ports", "data_ports"),
     *("update_ports", "micro_fusion", "unlaminated", "complex", "prefix", "stack"),
     *("independent", "false_dependency", "reads_flags", "writes_flags", "keeps_registers"),
@@ -162,6 +162,8 @@ class Kitchen:
         if "ports" in settings:
             compute = list(self.ports.parse(settings["ports"]))
         compute += self.ports.parse(settings.get("extra_ports", ""))
+        if factor := settings.get("widening"):
+            compute = [tuple(Hold(h.ports, -(-h.cycles // factor)) for h in n) for n in compute]
 
         load_latency = settings.get("load_latency", max(1, llvm.latency - bool(compute)))
         latency = llvm.latency

@@ -13,7 +13,6 @@ from tests.machine.recorded import MODELS, assembled_blocks, recorded, recorded_
 from tests.tools import need
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("cpu", MODELS, ids=lambda cpu: cpu.name)
 def test_every_model_gives_the_recorded_cycles(cpu):
     rows = predict_blocks(load_model(cpu, "llvm"), recorded_blocks(cpu.architecture))

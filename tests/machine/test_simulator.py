@@ -24,7 +24,6 @@ from llvmplug.machine.simulator import (
 )
 from tests.machine.recorded import MODELS, recorded_blocks
 
-pytestmark = pytest.mark.core
 quick = settings(max_examples=250, deadline=None, derandomize=True, database=None)
 
 ALL_MODELS = [(cpu, "llvm") for cpu in MODELS]

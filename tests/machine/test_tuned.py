@@ -184,6 +184,11 @@ def test_renaming_breaks_and_keeps_the_chains_that_the_hardware_does(cpu, text, 
     assert cycles(cpu, text) == pytest.approx(expected, rel=0.03)
 
 
+@pytest.mark.parametrize(("cpu", "expected"), [("znver4", 1), ("znver5", 0.5)])
+def test_a_512_bit_multiply_takes_a_256_bit_pipe_twice(cpu, expected):
+    assert cycles(cpu, ";".join(["vmulps %zmm1,%zmm2,%zmm0"] * 4)) == 4 * expected
+
+
 def test_a_stated_load_latency_is_exact():
     assert cycles("skylake", "movq (%rax),%rax", load_latency=200) == 200
 
