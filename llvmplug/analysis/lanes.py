@@ -1,4 +1,4 @@
-"""What becomes of the data that vector instructions load: its element size, and how much is used."""
+"""What becomes of the data that vectors load: its element size, and how much is used."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple

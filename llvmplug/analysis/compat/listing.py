@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from llvmplug.analysis.idioms import idioms_of
 from llvmplug.errors import McaError
 from llvmplug.machine.decoder import DecodeError, decode, decode_one
 from llvmplug.machine.instruction import Instruction
@@ -18,8 +19,6 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|$)|//.*")
 _FIXED_OFFSET = re.compile(r"\{disp32\}|#[-\w]+$")
 _COMMA = re.compile(r" ?, ?(?![^(]{0,32}\))")
 _DECIMAL = re.compile(r"(?<=[$#\t \[-])[1-9]\d*\b(?![*.])")
-# How many bits of an AArch64 branch hold its offset, and the lowest of them.
-_OFFSET_FIELDS = (("TB", 14, 5), ("CB", 19, 5), ("Bcc", 19, 5), ("BCcc", 19, 5), ("B", 26, 0))
 
 
 class Line(NamedTuple):
@@ -75,21 +74,8 @@ def _disassembled(group: Sequence[Instruction], spelling: Spelling, place: str) 
 
 
 def _unresolved(branch: Instruction) -> Instruction:
-    """A branch as llvm-mca has it before any label is resolved: short, and of offset zero."""
-    code = branch.code
-    if branch.architecture == "aarch64":
-        bits, low = next((b, n) for name, b, n in _OFFSET_FIELDS if branch.name.startswith(name))
-        if branch.name.startswith(("CBW", "CBX", "CBB", "CBH")):
-            bits = 9
-        word = int.from_bytes(code, "little") & ~((1 << bits) - 1 << low)
-        code = word.to_bytes(4, "little")
-    elif branch.name == "JCC_4":
-        code = code[:-6] + bytes((code[-5] - 0x10, 0))
-    elif branch.name == "JMP_4":
-        code = code[:-5] + b"\xeb\0"
-    else:
-        size = 1 if len(code) < 5 else 4
-        code = code[:-size] + bytes(size)
+    """A branch as llvm-mca has it before any label is resolved."""
+    code = idioms_of(branch.architecture).unresolved_branch(branch)
     return decode_one(branch.architecture, code, branch.address)
 
 

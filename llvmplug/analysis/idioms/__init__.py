@@ -62,6 +62,12 @@ class Idioms(NamedTuple):
     factors: Callable[[Instruction], list[str]]
     # The encoding of a multiply with the operands of a divide.
     as_multiply: Callable[[Instruction], bytes]
+    # The encoding of a branch before its label is resolved: short, and of offset zero.
+    unresolved_branch: Callable[[Instruction], bytes]
+    # Registers that assembly spells otherwise than LLVM names them.
+    register_spellings: Mapping[str, str]
+    # What comes before a register's name in the default syntax.
+    register_sigil: str
     # Narrowest first, up to the widest that compilers use unasked.
     probes: tuple[VectorProbe, ...]
 

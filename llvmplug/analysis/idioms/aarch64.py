@@ -8,6 +8,8 @@ from llvmplug.machine.instruction import Instruction
 _BITS = {"b": 8, "h": 16, "s": 32, "w": 32, "d": 64}
 _REGISTER_FIELDS = 0x801F03FF  # the size bit, Rm, Rn and Rd
 _MUL = 0x1B007C00
+# By the start of a branch's name: how many bits hold its offset, and the lowest of them.
+_OFFSET_FIELDS = (("TB", 14, 5), ("CB[WXBH]", 9, 5), ("CB|BC?cc", 19, 5), ("B", 26, 0))
 
 
 def _lane_bits(instruction: Instruction) -> tuple[int, int]:
@@ -46,6 +48,12 @@ def _as_multiply(divide: Instruction) -> bytes:
     return word.to_bytes(4, "little")
 
 
+def _unresolved_branch(branch: Instruction) -> bytes:
+    bits, low = next((b, n) for start, b, n in _OFFSET_FIELDS if re.match(start, branch.name))
+    word = int.from_bytes(branch.code, "little") & ~((1 << bits) - 1 << low)
+    return word.to_bytes(4, "little")
+
+
 IDIOMS = Idioms(
     patterns={
         Role.MOVE: r"(LD|ST)(U?R|P)|FMOV|ORRv\d+i8",
@@ -68,6 +76,9 @@ IDIOMS = Idioms(
     lane_bits=_lane_bits,
     addend=lambda instruction: 0,
     as_multiply=_as_multiply,
+    unresolved_branch=_unresolved_branch,
+    register_spellings={"FP": "x29", "LR": "x30"},
+    register_sigil="",
     # fadd v0.4s; fdiv v0.4s and v0.2d
     probes=(
         VectorProbe(128, b"\x20\xd4\x22\x4e", {4: b"\x20\xfc\x22\x6e", 8: b"\x20\xfc\x62\x6e"}),

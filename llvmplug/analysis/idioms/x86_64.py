@@ -72,6 +72,16 @@ def _as_multiply(divide: Instruction) -> bytes:
     return divide.code
 
 
+def _unresolved_branch(branch: Instruction) -> bytes:
+    code = branch.code
+    if branch.name == "JCC_4":
+        return code[:-6] + bytes((code[-5] - 0x10, 0))
+    if branch.name == "JMP_4":
+        return code[:-5] + b"\xeb\0"
+    size = 1 if len(code) < 5 else 4
+    return code[:-size] + bytes(size)
+
+
 IDIOMS = Idioms(
     patterns={
         Role.MOVE: r"[VK]?MOV(?!S[BWLQ]$)",
@@ -96,6 +106,10 @@ IDIOMS = Idioms(
     lane_bits=_lane_bits,
     addend=_addend,
     as_multiply=_as_multiply,
+    unresolved_branch=_unresolved_branch,
+    register_spellings={"EFLAGS": "flags", "DF": "dirflag", "FPSW": "fpsr", "FPCW": "fpcr"}
+    | {"ST0": "st", **{f"ST{number}": f"st({number})" for number in range(1, 8)}},
+    register_sigil="%",
     probes=(
         # paddd; divps and divpd
         VectorProbe(128, b"\x66\x0f\xfe\xc1", {4: b"\x0f\x5e\xc1", 8: b"\x66\x0f\x5e\xc1"}),

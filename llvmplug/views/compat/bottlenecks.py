@@ -4,16 +4,11 @@ from collections.abc import Sequence
 
 from llvmplug.analysis.compat.bottlenecks import Bottlenecks
 from llvmplug.analysis.compat.critical_sequence import Cause, Link
+from llvmplug.analysis.idioms import idioms_of
 from llvmplug.machine.instruction_set import register_names
 from llvmplug.machine.model import CpuModel
 from llvmplug.views.compat.columns import rounded, row
 
-# Registers that assembly spells otherwise than LLVM names them.
-_SPELLINGS = {
-    "x86_64": {"EFLAGS": "flags", "DF": "dirflag", "FPSW": "fpsr", "FPCW": "fpcr", "ST0": "st"}
-    | {f"ST{number}": f"st({number})" for number in range(1, 8)},
-    "aarch64": {"FP": "x29", "LR": "x30"},
-}
 _CARRIED = (" |", " |    < loop carried > ", " |")
 
 
@@ -26,9 +21,10 @@ def _reason(link: Link, model: CpuModel, iterations: int, intel: bool) -> str:
         return f"## RESOURCE interference:  {name} [ probability: {chance}% ]"
     architecture = model.cpu.architecture
     name = register_names(architecture)[link.subject]
-    sigil = "%" * (architecture == "x86_64" and not intel)
+    idioms = idioms_of(architecture)
+    sigil = "" if intel else idioms.register_sigil
     # A tuple of registers, such as Q0_Q1, has no spelling but its name.
-    spelling = _SPELLINGS[architecture].get(name, name if "_" in name else name.lower())
+    spelling = idioms.register_spellings.get(name, name if "_" in name else name.lower())
     return f"## REGISTER dependency:  {sigil}{spelling}"
 
 
