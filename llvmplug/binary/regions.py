@@ -9,7 +9,7 @@ from llvmplug.binary.files import Source, members, source_name
 from llvmplug.binary.model import NoRegions, Region, Regions, SourceLine
 from llvmplug.binary.program import Lines, Program, Range
 from llvmplug.binary.sites import Site, Sites, is_called
-from llvmplug.binary.symbols import without_clone_suffix
+from llvmplug.binary.symbols import is_outlined, without_clone_suffix
 from llvmplug.errors import LimitError, McaError
 from llvmplug.machine.decoder import sweep
 from llvmplug.segments import SECTION
@@ -58,7 +58,7 @@ def read_regions(
     identified = list(zip(region_ids(site for _, site in found), found, strict=True))
     if names and not address_range:
         identified = _selected(identified, title, names, function)
-    regions = tuple(region_of(identity, *pair) for identity, pair in identified)
+    regions = _without_launchers([(pair[1], region_of(i, *pair)) for i, pair in identified])
     return Regions(files[0].program.image.architecture, regions, tuple(dict.fromkeys(warnings)))
 
 
@@ -120,6 +120,22 @@ def region_of(identity: str, program: Program, site: Site) -> Region:
         error=error,
         warnings=tuple(f"region {identity} {text}" for text in (found.warnings if found else ())),
         notes=found.notes if found else (),
+    )
+
+
+def _without_launchers(resolved: list[tuple[Site, Region]]) -> tuple[Region, ...]:
+    """OpenMP moves a loop to a function of its own. What stays behind only starts the threads."""
+    moved = {
+        (region.member, site.name, site.source)
+        for site, region in resolved
+        if site.source and region.kind == "loop" and is_outlined(site.symbol)
+    }
+    return tuple(
+        region
+        for site, region in resolved
+        if region.error
+        or region.kind == "loop"
+        or (region.member, site.name, site.source) not in moved
     )
 
 

@@ -39,6 +39,11 @@ def without_cold_suffix(name: str) -> str:
     return _COLD.sub("", name) if "." in name else name
 
 
+def is_outlined(name: str) -> bool:
+    """Whether gcc or clang made this function from the body of an OpenMP directive."""
+    return "._omp_fn." in name or ".omp_outlined" in name
+
+
 def without_clone_suffix(name: str) -> str:
     """A symbol less what the optimiser adds to the copies that it makes, which varies by build."""
     return _CLONE.sub("", name) if "." in name else name

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable
 
 from llvmplug.binary.markers import Extent, Marker, pair_markers
-from llvmplug.binary.recording import DebugBuild, add_regions
+from llvmplug.binary.recording import CodeDiffers, DebugBuild, add_regions
 from llvmplug.driver.diagnostics import optimised_away
 from llvmplug.driver.lost_ends import ends_in, preprocess, with_lost_ends
 from llvmplug.driver.session import falling_back
 from llvmplug.driver.source_check import SourceCheck
+from llvmplug.driver.twin import CLANG_LINES_ONLY, Twin
 from llvmplug.driver.unit import Unit
 from llvmplug.files import write_atomically
 
@@ -47,7 +48,13 @@ class SourceRegions:
         if not extents:
             return data
         with self._unit.session.timing.scope("Regions"):
-            data, empty = add_regions(data, debug, extents)
+            try:
+                data, empty = add_regions(data, debug, extents)
+            except CodeDiffers:
+                if not self._unit.session.compiler.is_clang:
+                    raise
+                with Twin(self._unit, CLANG_LINES_ONLY) as second:
+                    data, empty = add_regions(data, DebugBuild(second.finish()), extents)
         self._check.tell([optimised_away(e) for e in empty if self._was_compiled(e, in_twin)])
         return data
 

@@ -21,9 +21,13 @@ from llvmplug.toolchain.header import include_dir, wrapper_header
 # What can change the meaning of the text. Other options may be unknown to libclang.
 _LANGUAGE_FLAGS = re.compile(
     r"--?(std|stdlib|sysroot|target|gcc-toolchain|gcc-install-dir|ansi|pthread|O)"
-    r"|-f(no-)?(openmp|freestanding|exceptions|rtti|ms-extensions|char8_t|fast-math|pi[ce]|PI[CE]"
+    r"|-f(no-)?(freestanding|exceptions|rtti|ms-extensions|char8_t|fast-math|pi[ce]|PI[CE]"
     r"|(un)?signed-char|blocks|coroutines)"
 )
+# With OpenMP on, libclang hides the statements under a directive. So it gets only the macro, at a
+# version for which omp.h needs no directives of its own.
+_OPENMP = re.compile(r"-fopenmp(=.*)?")
+_OPENMP_MACRO = "-D_OPENMP=201511"
 _MACHINE_FLAG = re.compile(r"-m(?!llvm)")
 _CROSS_GCC = re.compile(r"(\w+-[\w-]+)-(?:gcc|g\+\+|cc|c\+\+)(?:-[\d.]+)?")
 _PRAGMA = re.compile(rb"^([ \t]*)#[ \t]*pragma[ \t]+mca\b((?:\\\r?\n|[^\r\n])*)", re.MULTILINE)
@@ -82,6 +86,8 @@ def language_options(command: Command, compiler: str) -> list[str]:
             words += [
                 piece for piece in argument.value.split(",") if piece[:2] in ("-D", "-U", "-I")
             ]
+        elif _OPENMP.fullmatch(first):
+            words.append(_OPENMP_MACRO)
         elif (
             (argument.role == flags.PREPROCESSOR and argument.name not in _NOT_FOR_LIBCLANG)
             or _LANGUAGE_FLAGS.match(first)

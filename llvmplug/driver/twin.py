@@ -5,9 +5,14 @@ regions are, and the user's own object needs no change but the added section.
 """
 
 import os
+from collections.abc import Sequence
 
 from llvmplug.driver.session import GiveUp
 from llvmplug.driver.unit import Unit
+
+# With -g, clang wraps the body of an OpenMP directive in one more function, which can change its
+# code. These give lines and functions without that, but no markers.
+CLANG_LINES_ONLY = ("-gline-tables-only", "-fdebug-info-for-profiling")
 
 
 def debug_flags(unit: Unit) -> list[str]:
@@ -20,11 +25,11 @@ def debug_flags(unit: Unit) -> list[str]:
 class Twin:
     """Starts compiling at once. Leaving its `with` block abandons it."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, flags: Sequence[str] = ()) -> None:
         session = unit.session
         self._path = session.scratch("twin.o")
         self._timing = session.timing
-        words = [*unit.private_command("-c", self._path), *debug_flags(unit)]
+        words = [*unit.private_command("-c", self._path), *(flags or debug_flags(unit))]
         variables = {b"TMPDIR": os.fsencode(session.folder)}
         self.job = session.start(words, quiet=True, variables=variables)
 

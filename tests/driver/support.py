@@ -16,6 +16,7 @@ from tests.tools import need, product, run
 GCC, CLANG = "gcc", "clang-22"
 CXX = {GCC: "g++", CLANG: "clang++-22"}
 both_compilers = pytest.mark.parametrize("cc", [GCC, CLANG])
+with_libclang = pytest.mark.usefixtures("libclang")
 
 DOT = """\
 #include <mca.h>
