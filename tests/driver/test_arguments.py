@@ -18,6 +18,7 @@ from tests.driver.support import (
     region_names,
     side_by_side,
     spread,
+    with_libclang,
     write,
 )
 from tests.tools import ROOT, need, product, run
@@ -64,6 +65,7 @@ def test_our_options_work_inside_a_response_file(tmp_path):
 
 
 @both_compilers
+@with_libclang
 def test_paths_may_hold_spaces_accents_and_quotes(tmp_path, cc):
     source, output = "my dïr/it's $.c", "my dïr/o ut.o"
     text = (DOT + '#include "é.h"\n').replace("\n", "\r\n").encode("utf-8-sig")

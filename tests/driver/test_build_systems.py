@@ -18,6 +18,7 @@ from tests.driver.support import (
     mca_cc,
     region_names,
     spread,
+    with_libclang,
     wrapped,
     write,
 )
@@ -80,6 +81,7 @@ def tree(folder):
     pytest.mark.parametrize("cc", [GCC, CLANG]),
     pytest.mark.parametrize("title", [title for title in RECIPES if "Timing" not in title]),
 )
+@with_libclang
 def test_a_recipe_builds_and_analyses_both_regions(tmp_path, cc, title):
     for tool in ("make", CXX[cc], *TOOLS.get(title, "").split()):
         need(tool)
@@ -114,6 +116,7 @@ def test_the_module_scanner_sees_the_real_compiler_and_finds_mca_h(tmp_path):
     assert json.loads(done.stdout)["rules"][0]["provides"][0]["logical-name"] == "a"
 
 
+@with_libclang
 def test_make_leaves_the_files_that_the_plain_compiler_would(tmp_path):
     folder = tmp_path / "project"
     header = run(product("mca"), "include-dir").stdout.strip()
@@ -125,6 +128,7 @@ def test_make_leaves_the_files_that_the_plain_compiler_would(tmp_path):
     assert {name for name in ours if ours[name] != plain[name]} == {"dot.o", "sum.o", "app"}
 
 
+@with_libclang
 def test_the_timing_recipe_ranks_the_files_and_the_link(tmp_path):
     done = follow(tmp_path / "project", RECIPES["Timing a whole build"], MCA_CC=need(CLANG))
     report = done.stdout.partition("-o app")[2]

@@ -17,6 +17,7 @@ from tests.driver.support import (
     region_names,
     sections,
     spread,
+    with_libclang,
     write,
 )
 from tests.tools import need, product, run
@@ -32,6 +33,7 @@ def check(folder, *words, **variables):
 
 
 @pytest.mark.parametrize("cc", [GCC, CLANG, *CXX.values()])
+@with_libclang
 def test_a_pragma_marks_what_the_macros_would_and_changes_no_code(tmp_path, cc):
     bare = DOT.replace(START, "").replace(END, "").partition("\n")[2]
     write(tmp_path, {"pragma.c": PRAGMA_DOT, "macros.c": DOT, "bare.c": bare})
@@ -45,6 +47,7 @@ def test_a_pragma_marks_what_the_macros_would_and_changes_no_code(tmp_path, cc):
 
 
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"], ids=["CRLF", "CR"])
+@with_libclang
 def test_a_pragma_is_found_whatever_ends_the_lines(tmp_path, line_end):
     write(tmp_path, {"dot.c": PRAGMA_DOT.replace("\n", line_end)})
     assert mca_cc(CLANG, tmp_path, "-O2 -Wall -shared dot.c -o dot").stderr == ""
@@ -98,6 +101,7 @@ void S::method() {
 
 
 @both_compilers
+@with_libclang
 def test_a_pragma_covers_exactly_the_next_statement(tmp_path, cc):
     write(tmp_path, {"s.cpp": STATEMENTS})
     assert mca_cc(CXX[cc], tmp_path, "-O1 -Wall -Werror -fPIC -shared s.cpp -o s").stderr == ""
@@ -112,6 +116,7 @@ def test_a_pragma_covers_exactly_the_next_statement(tmp_path, cc):
 
 
 @both_compilers
+@with_libclang
 def test_a_pragma_deep_in_the_headers_is_clean_under_werror(tmp_path, cc):
     chain = {f"{i}.h": f'#include "{i + 1}.h"\n' for i in range(30)}
     write(tmp_path, chain | {"30.h": PRAGMA_DOT, "a.cpp": '#include "0.h"\n'})
@@ -179,12 +184,14 @@ def test_a_mistake_gets_a_caret_and_leaves_no_object(tmp_path, cc, variables, te
 
 
 @all_mistakes
+@with_libclang
 def test_check_says_the_same(tmp_path, text, expected):
     write(tmp_path, {"dot.c": text})
     done = check(tmp_path, "dot.c")
     assert (done.returncode, done.stderr) == (1, expected)
 
 
+@with_libclang
 def test_a_mistake_under_lto_stops_the_compile(tmp_path):
     text, expected = MISTAKES["no end"]
     write(tmp_path, {"dot.c": text})
@@ -207,6 +214,7 @@ def test_a_mistake_under_lto_stops_the_compile(tmp_path):
         ("void f(int a) {\n#pragma mca regoin(a)\n a++;\n}\n", "2:1: error: expected '#pragma mca"),
     ],
 )
+@with_libclang
 def test_a_misplaced_or_misspelt_pragma_is_an_error(tmp_path, text, message):
     write(tmp_path, {"a.c": text + "#include <mca.h>\n"})
     done = mca_cc(GCC, tmp_path, "-c a.c", check=False)
@@ -224,12 +232,14 @@ GONE_WARNING = 'dot.c:4:3: warning: region "dot" was optimised away'
 
 @both_compilers
 @pytest.mark.parametrize("text", GONE.values(), ids=GONE)
+@with_libclang
 def test_a_region_with_no_code_is_a_warning(tmp_path, cc, text):
     write(tmp_path, {"dot.c": text})
     assert mca_cc(cc, tmp_path, "-O2 -Werror -c dot.c").stderr.startswith(GONE_WARNING)
     assert (tmp_path / "dot.o").exists()
 
 
+@with_libclang
 def test_check_also_warns_of_a_region_with_no_code(tmp_path):
     write(tmp_path, {"dot.c": GONE["unused result"]})
     done = check(tmp_path, "dot.c", "--", "-O2")
@@ -238,6 +248,7 @@ def test_check_also_warns_of_a_region_with_no_code(tmp_path):
 
 
 @both_compilers
+@with_libclang
 def test_an_unused_function_of_a_header_is_no_warning(tmp_path, cc):
     header = PRAGMA_DOT.replace("int dot", "static inline int dot")
     write(tmp_path, {"dot.h": header, "a.c": '#include "dot.h"\nint a;\n'})
@@ -265,6 +276,7 @@ def test_without_libclang_macros_work_and_the_pragma_says_what_to_install(tmp_pa
     assert "libclang1-22" in done.stderr
 
 
+@with_libclang
 def test_control_characters_in_a_source_line_do_not_reach_the_terminal(tmp_path):
     write(tmp_path, {"dot.c": DOT.replace(END, "").replace('"dot");', '"dot"); /* \033[2J */')})
     done = check(tmp_path, "dot.c")
@@ -290,6 +302,7 @@ def project(tmp_path):
     return describe
 
 
+@with_libclang
 def test_check_takes_options_from_the_nearest_database(tmp_path, project):
     project(close=1)
     done = check(tmp_path, "src/a.c")
@@ -301,6 +314,7 @@ def test_check_takes_options_from_the_nearest_database(tmp_path, project):
 
 
 @pytest.mark.parametrize("words", ["", "-p build", "build/compile_commands.json"])
+@with_libclang
 def test_check_of_a_whole_database_tells_a_headers_mistake_once(tmp_path, project, words):
     project(close=0)
     done = check(tmp_path, *words.split())
@@ -320,6 +334,7 @@ def test_check_of_a_whole_database_tells_a_headers_mistake_once(tmp_path, projec
         ({"db.json": '[{"file": 1}]'}, "db.json", "entry 1 needs"),
     ],
 )
+@with_libclang
 def test_check_refuses_bad_input(tmp_path, files, words, message):
     write(tmp_path, files)
     done = check(tmp_path, words)

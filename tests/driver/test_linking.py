@@ -18,6 +18,7 @@ from tests.driver.support import (
     sections,
     spread,
     symbol_range,
+    with_libclang,
     without_section,
     write,
 )
@@ -169,6 +170,7 @@ def plain_program(tmp_path, cc, *options):
 
 
 @spread(all_lto, pytest.mark.parametrize("text", [DOT, PRAGMA_DOT], ids=["macros", "pragma"]))
+@with_libclang
 def test_lto_finds_a_region_inlined_into_an_unmarked_file(tmp_path, cc, lto, linker, text):
     write(tmp_path, {"dot.c": text, "main.c": MAIN})
     link = use_linker(tmp_path, linker)

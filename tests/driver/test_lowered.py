@@ -18,6 +18,7 @@ from tests.driver.support import (
     sections,
     side_by_side,
     spread,
+    with_libclang,
     write,
 )
 from tests.tools import HOST, clang, gnu, need, run
@@ -116,6 +117,7 @@ def test_assembly_output_assembles_with_any_compiler(tmp_path, cc, route):
 
 
 @all_routes
+@with_libclang
 def test_a_pragma_stays_transparent(tmp_path, cc, route):
     write(tmp_path, {"dot.c": PRAGMA_DOT, "main.c": MAIN})
     assert mca_cc(cc, tmp_path, route, "-O2 -Wall dot.c main.c -o ours").stderr == ""
@@ -123,6 +125,7 @@ def test_a_pragma_stays_transparent(tmp_path, cc, route):
 
 
 @all_routes
+@with_libclang
 def test_an_unpaired_fence_gets_a_caret(tmp_path, cc, route):
     write(tmp_path, {"dot.c": DOT.replace("  __builtin_mca_region_end();\n", "")})
     done = mca_cc(cc, tmp_path, route, "-O2 -c dot.c", check=False)

@@ -159,7 +159,7 @@ def test_ccache_in_front_caches_the_regions(tmp_path, cc):
 
 @both_compilers
 def test_ccache_behind_caches_the_twin_too(tmp_path, cc):
-    assert build_twice(tmp_path, [product("mca-cc")], MCA_CC=f"ccache {need(cc)}") == 3
+    assert build_twice(tmp_path, [product("mca-cc")], MCA_CC=f"{need('ccache')} {need(cc)}") == 3
 
 
 @pytest.mark.parametrize("order", ["ours", "ours ccache", "ccache ours", "script ours"])
