@@ -159,7 +159,23 @@ class Levels:
             in_loops = sum(self._counts(level.loop)[0] for level in levels)
             if in_loops < _FEW * len(self.instructions()):
                 return []
-        return [level for level in levels if level.share >= min(_STRAY, best / 2)]
+        kept = [level for level in levels if level.share >= min(_STRAY, best / 2)]
+        return self._without_guards(kept)
+
+    def _without_guards(self, levels: list[Level]) -> list[Level]:
+        """Where the marked loop has no trips, a copy of an outer one may hold only its test."""
+        working = {
+            level.loop
+            for level in levels
+            if any(i.linked.accesses for i in self._code.of(level.loop.blocks))
+        }
+        tests = set().union(*map(self._code.exit_lines, working))
+
+        def only_tests(loop: Loop) -> bool:
+            marked = (i for i in self._code.of(loop.blocks) if i.linked.address in self._spans)
+            return all(i.source and i.source in tests for i in marked)
+
+        return [level for level in levels if level.loop in working or not only_tests(level.loop)]
 
     def _rank(self, loop: Loop) -> tuple[int, int, int, int]:
         instructions = [i.linked for i in self._code.of(loop.blocks)]

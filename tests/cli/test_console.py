@@ -53,9 +53,16 @@ def test_ctrl_c_stops_a_long_batch(tmp_path):
     fifo = tmp_path / "blocks"
     os.mkfifo(fifo)
     command = [MCA, "blocks", fifo, "--cpu", "skylake", "--jobs", "2"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        fifo.write_text(("4801c8" * 5000 + "\n") * 1000)  # opens once mca is past its start-up
-        time.sleep(0.5)
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell starts background jobs with SIGINT ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        fifo.write_text(("4801c8" * 5000 + "\n") * 2000)  # opens once mca is past its start-up
+        time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=20)[1] == "mca: interrupted\n"
     assert process.returncode == 130
