@@ -52,9 +52,8 @@ class CpuModel:
         self.is_tuned = kind == "tuned" and cpu.tuned
         folder, name = ("tuned", cpu.tuning) if self.is_tuned else ("llvm", cpu.schedule)
         self.table = Table(cpu.architecture, folder, f"{name}.bin")
-        self.handle = _core.open_model(
-            decoder_handle(cpu.architecture), _registers(cpu.architecture).blob, self.table.blob
-        )
+        decoder, registers = decoder_handle(cpu.architecture), _registers(cpu.architecture)
+        self.handle = _core.open_model(decoder, registers.blob, self.table.blob, kind == "llvm")
 
     @cached_property
     def _description(self) -> dict[str, Any]:

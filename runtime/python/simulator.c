@@ -18,7 +18,8 @@ static Table table_of(PyObject *bytes) {
 
 static PyObject *open_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *decoder_handle, *architecture, *cpu;
-  if (!PyArg_ParseTuple(arguments, "OSS", &decoder_handle, &architecture, &cpu))
+  int faithful;
+  if (!PyArg_ParseTuple(arguments, "OSSp", &decoder_handle, &architecture, &cpu, &faithful))
     return NULL;
   const Decoder *decoder = decoder_of(decoder_handle);
   if (!decoder)
@@ -26,7 +27,7 @@ static PyObject *open_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
   Model *model = malloc(sizeof *model);
   if (!model)
     return PyErr_NoMemory();
-  PyObject *handle = model_open(model, decoder, table_of(architecture), table_of(cpu))
+  PyObject *handle = model_open(model, decoder, table_of(architecture), table_of(cpu), faithful)
                          ? PyCapsule_New(model, HANDLE_NAME, close_model)
                          : PyErr_Format(PyExc_ValueError, "a model's table is damaged");
   if (handle)

@@ -6,7 +6,8 @@
 #define OPEN(table, field, count)                                                                  \
   (model->field = table_array(table, #field, sizeof *model->field, count))
 
-bool model_open(Model *model, const Decoder *decoder, Table architecture, Table cpu) {
+bool model_open(Model *model, const Decoder *decoder, Table architecture, Table cpu,
+                bool faithful) {
   *model = (Model){.decoder = decoder};
   size_t root_count = 0;
   if (!(OPEN(architecture, opcodes, &model->opcode_count) &&
@@ -18,6 +19,8 @@ bool model_open(Model *model, const Decoder *decoder, Table architecture, Table 
     return false;
   if (OPEN(cpu, tuning, NULL))
     return OPEN(cpu, recipes, NULL) && OPEN(cpu, micro_ops, NULL);
+  if (faithful)
+    OPEN(cpu, varies, NULL);
   return OPEN(cpu, classes, NULL) && OPEN(cpu, results, NULL) && OPEN(cpu, advances, NULL) &&
          OPEN(cpu, renaming, NULL);
 }

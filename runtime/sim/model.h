@@ -145,6 +145,9 @@ typedef struct {
   const Result *results;
   const Advance *advances;
   const Renaming *renaming;
+  /* By opcode, whether its class depends on its operands. Null unless llvm-mca's fault with
+   * constant registers is to be reproduced; see llvm/build.c. */
+  const uint8_t *varies;
 
   /* Ours; null in an LLVM model. */
   const Tuning *tuning;
@@ -152,8 +155,8 @@ typedef struct {
   const MicroOp *micro_ops;
 } Model;
 
-/* False if a table is damaged. */
-bool model_open(Model *model, const Decoder *decoder, Table architecture, Table cpu);
+/* False if a table is damaged. `faithful` asks for llvm-mca's numbers even where it is at fault. */
+bool model_open(Model *model, const Decoder *decoder, Table architecture, Table cpu, bool faithful);
 
 /* The leaf that describes `instruction`. */
 const Variant *model_variant(const Model *model, const Instruction *instruction);

@@ -180,9 +180,12 @@ static Object describeModel(const Isa &isa, const MCSubtargetInfo &cpu) {
   mca::InstrumentManager instruments(cpu, isa.instructions);
   mca::InstrBuilder builder(cpu, isa.instructions, isa.registers, &isa.analysis, instruments, 100);
   VariantLearner learner(isa, cpu);
-  Array roots, nodes;
-  for (unsigned opcode = 0; opcode < isa.instructions.getNumOpcodes(); opcode++)
+  Array roots, nodes, varies;
+  for (unsigned opcode = 0; opcode < isa.instructions.getNumOpcodes(); opcode++) {
     roots.push_back(learner.learn(opcode));
+    varies.push_back(
+        model.getSchedClassDesc(isa.instructions.get(opcode).getSchedClass())->isVariant());
+  }
   for (const Node &node : learner.nodes)
     nodes.push_back(listOf(node));
   Object classes;
@@ -199,6 +202,7 @@ static Object describeModel(const Isa &isa, const MCSubtargetInfo &cpu) {
                 {"register_files", describeRegisterFiles(isa, extra)},
                 {"roots", std::move(roots)},
                 {"nodes", std::move(nodes)},
+                {"varies", std::move(varies)},
                 {"classes", std::move(classes)}};
 }
 

@@ -126,7 +126,9 @@ def _model_table(facts: Facts, model: Json) -> dict[str, bytes]:
     def leaf(_opcode: int, idiom: int, independent: int, number: int) -> int:
         return trees.leaf(idiom, independent, numbers.get(number, 0))
 
+    has_constants = any(register["constant"] for register in facts.registers)
     return {
+        **({"varies": bytes(model["varies"])} if has_constants else {}),
         **pack_core(model),
         **pack_ports(model["resources"], usages.index),
         **trees.pack(model, leaf),

@@ -39,3 +39,12 @@ def test_options_act_as_llvm_mcas_do(name, flag):
     model = load_model(cpu, "llvm")
     ours = [sweep_settings(model, decode(cpu.architecture, b.code), settings)[0][1] for b in blocks]
     assert ours == llvm_mca_cycles(cpu.architecture, name, blocks, 37, (flag,))
+
+
+def test_only_the_llvm_model_loses_a_dependency_after_the_zero_register():
+    """csel x2, xzr, x3, eq, then a chain of three through x0. llvm-mca 22 takes 203 cycles."""
+    code = bytes.fromhex("e203839a" + "0000819a" * 3)
+    cpu = find_cpu("cortex-a57")
+    assert not cpu.tuned
+    assert predict_blocks(load_model(cpu, "llvm"), [code]) == [(2.0, 203)]
+    assert predict_blocks(load_model(cpu, "tuned"), [code]) == [(3.0, 303)]

@@ -16,10 +16,10 @@ static void add_read(LlvmBuilder *builder, const Model *model, const Variant *va
   PUSH(builder->reads) = (Read){(uint16_t)reg, (uint8_t)operand, independent};
 }
 
-static void add_write(LlvmBuilder *builder, const Model *model, const Operation *operation,
-                      unsigned reg, unsigned index, bool clears) {
+static Write *add_write(LlvmBuilder *builder, const Model *model, const Operation *operation,
+                        unsigned reg, unsigned index, bool clears) {
   if (!reg || model->registers[reg].flags & REGISTER_CONSTANT)
-    return;
+    return NULL;
   Write write = {operation->latency, (uint16_t)reg, 0, clears};
   if (index < operation->class->result_count) {
     const Result *result = &model->results[operation->class->first_result + index];
@@ -30,16 +30,35 @@ static void add_write(LlvmBuilder *builder, const Model *model, const Operation 
           (int32_t)larger(0, result->latency + (result->latency > 2 ? operation->load_delay : 0));
   }
   PUSH(builder->writes) = write;
+  return &builder->writes.items[builder->writes.count - 1];
+}
+
+/* llvm-mca describes an opcode from its first use in the code, unless its class varies. Where that
+ * use has a constant register (xzr), later uses do not wait for that operand, or give it at once.
+ * Returns a bit for each such operand of instruction `index`. */
+static unsigned forgotten_operands(LlvmBuilder *builder, const Model *model, Code code,
+                                   size_t index) {
+  unsigned opcode = code.items[index].instruction.opcode, forgotten = 0;
+  if (!model->varies || model->varies[opcode])
+    return 0;
+  uint32_t *first = &builder->first_uses.items[opcode];
+  if (*first >= index || code.items[*first].instruction.opcode != opcode)
+    *first = (uint32_t)index;
+  const Instruction *instruction = &code.items[*first].instruction;
+  FOR_BITS(i, instruction->register_operands)
+    if (model->registers[instruction->operands[i]].flags & REGISTER_CONSTANT)
+      forgotten |= 1u << i;
+  return forgotten;
 }
 
 static void add_registers(LlvmBuilder *builder, const Model *model, const Instruction *instruction,
-                          const Variant *variant, Operation *operation) {
+                          const Variant *variant, Operation *operation, unsigned forgotten) {
   const Opcode *opcode = &model->opcodes[instruction->opcode];
   const uint16_t *implicit = &model->register_lists[opcode->first_implicit];
   unsigned definitions = opcode->definition_count;
   unsigned operands = (unsigned)smaller(opcode->operand_count, instruction->operand_count);
   for (unsigned i = definitions; i < operands; i++)
-    if (is_register(instruction, i))
+    if (is_register(instruction, i) && !(forgotten >> i & 1))
       add_read(builder, model, variant, (unsigned)instruction->operands[i], i - definitions, true);
   for (unsigned i = 0; i < opcode->implicit_read_count; i++)
     add_read(builder, model, variant, *implicit++, opcode->operand_count - definitions + i, false);
@@ -48,7 +67,10 @@ static void add_registers(LlvmBuilder *builder, const Model *model, const Instru
   for (unsigned i = 0, index = 0; i < operands && index < definitions; i++)
     if (is_register(instruction, i)) {
       unsigned reg = (unsigned)instruction->operands[i];
-      add_write(builder, model, operation, reg, index++, model->registers[reg].flags & clearing);
+      Write *write = add_write(builder, model, operation, reg, index++,
+                               model->registers[reg].flags & clearing);
+      if (write && forgotten >> i & 1)
+        write->latency = write->kind = 0;
     }
   for (unsigned i = 0; i < opcode->implicit_write_count; i++)
     if (!(implicit[i] & IMPLICIT_IGNORED))
@@ -58,12 +80,12 @@ static void add_registers(LlvmBuilder *builder, const Model *model, const Instru
   operation->write_count = (uint8_t)(builder->writes.count - operation->first_write);
 }
 
-static Status look_up(LlvmBuilder *builder, Program *program, const Instruction *instruction,
-                      const Settings *settings) {
+static Status look_up(LlvmBuilder *builder, Program *program, Code code, const Settings *settings) {
   const Model *model = program->model;
+  size_t index = builder->operations.count;
+  const Instruction *instruction = &code.items[index].instruction;
   const Variant *variant = model_variant(model, instruction);
   const Opcode *opcode = &model->opcodes[instruction->opcode];
-  size_t index = builder->operations.count;
   if (!variant->timing) {
     program->unsupported = index;
     return UNSUPPORTED;
@@ -83,7 +105,8 @@ static Status look_up(LlvmBuilder *builder, Program *program, const Instruction 
   operation->latency = opcode->flags & OPCODE_CALL
                            ? settings->call_latency
                            : (int32_t)larger(0, class->latency + operation->load_delay);
-  add_registers(builder, model, instruction, variant, operation);
+  add_registers(builder, model, instruction, variant, operation,
+                forgotten_operands(builder, model, code, index));
 
   if (!model->core->in_order && !(settings->lifted & LIFT_WINDOW))
     FOR_BITS(resource, class->buffers)
@@ -164,10 +187,15 @@ Status llvm_build(LlvmBuilder *builder, Program *program, const Model *model, Co
       !RESIZE(builder->mappings, model->register_count))
     return OUT_OF_MEMORY;
   memset(builder->mappings.items, 0, model->register_count * sizeof(Mapping));
+  if (model->varies && builder->first_uses.count < model->opcode_count) {
+    if (!RESIZE(builder->first_uses, model->opcode_count))
+      return OUT_OF_MEMORY;
+    memset(builder->first_uses.items, 0, model->opcode_count * sizeof(uint32_t));
+  }
   program->steps_per_iteration = code.count;
   bool moves = false;
   for (size_t i = 0; i < code.count; i++) {
-    Status status = look_up(builder, program, &code.items[i].instruction, settings);
+    Status status = look_up(builder, program, code, settings);
     if (status != DONE)
       return status;
     moves |= builder->operations.items[i].idiom & IDIOM_MOVE;
@@ -193,4 +221,5 @@ void llvm_builder_free(LlvmBuilder *builder) {
   free(builder->reads.items);
   free(builder->writes.items);
   free(builder->mappings.items);
+  free(builder->first_uses.items);
 }

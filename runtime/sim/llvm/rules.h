@@ -46,6 +46,7 @@ typedef struct {
   Vector(Read) reads;
   Vector(Write) writes;
   Vector(Mapping) mappings;
+  Vector(uint32_t) first_uses; /* by opcode; an entry may be left from earlier code */
   MemoryOrder order;
 } LlvmBuilder;
 
