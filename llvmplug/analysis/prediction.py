@@ -1,7 +1,6 @@
 """From one path to its prediction."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from llvmplug.analysis import limits
@@ -105,7 +104,7 @@ def _quote(located: Located) -> str:
 
 def _setting_flags(trial: Trial, options: Options, repeated: bool) -> Iterator[Finding]:
     if options.load_latency:
-        usual = replace(trial.brief, load_latency=0)
+        usual = trial.brief._replace(load_latency=0)
         if repeated:
             before, after = trial.cycles_if(usual), trial.cycles
         else:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from llvmplug.analysis import wording
@@ -42,7 +41,7 @@ class Trial:
         self.timings = self.simulation.timings
         self.dependencies = dependencies(model, self.code, settings)
         # The steady state does not depend on the number of iterations, so what-if runs ask for one.
-        self.brief = replace(settings, iterations=1)
+        self.brief = settings._replace(iterations=1)
 
     def cycles_if(self, settings: Settings, code: Sequence[Instruction] | None = None) -> float:
         """The steady state under other settings, or of other code."""
@@ -50,7 +49,7 @@ class Trial:
 
     def cycles_without(self, lifted: Limit, code: Sequence[Instruction] | None = None) -> float:
         """The steady state with some limits lifted."""
-        return self.cycles_if(replace(self.brief, lifted=lifted), code)
+        return self.cycles_if(self.brief._replace(lifted=lifted), code)
 
     def rearranged(self, places: Sequence[int]) -> Sequence[Instruction]:
         """Some of its instructions; in a simple loop, with no gaps to pass for taken branches."""

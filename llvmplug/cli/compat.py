@@ -58,6 +58,7 @@ def _settings(arguments: Arguments) -> Settings:
     def size(name: str, default: int = 0) -> int:
         return limits.check_count(f"-{name}", arguments.number(name, default), MAX_SIZE, least=0)
 
+    usual = Settings()
     iterations = arguments.number("iterations") or limits.DEFAULT_ITERATIONS
     return Settings(
         iterations=limits.check_count("-iterations", iterations, MAX_ITERATIONS),
@@ -65,8 +66,8 @@ def _settings(arguments: Arguments) -> Settings:
         load_queue=size("lqueue"),
         store_queue=size("squeue"),
         register_file_size=size("register-file-size"),
-        no_alias=bool(arguments.number("noalias", Settings.no_alias)),
-        call_latency=size("call-latency", Settings.call_latency),
+        no_alias=bool(arguments.number("noalias", usual.no_alias)),
+        call_latency=size("call-latency", usual.call_latency),
     )
 
 

@@ -1,13 +1,12 @@
 """From bytes to instructions, through the C decoder."""
 
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 from llvmplug.errors import LimitError, McaError
 from llvmplug.machine import _core
 from llvmplug.machine.architecture import ARCHITECTURES
-from llvmplug.machine.instruction import Access, Flow, Instruction, Linear, Update
+from llvmplug.machine.instruction import Access, Flow, Instruction, Linear, Outline, Update
 from llvmplug.machine.instruction_set import (
     decoder_handle,
     opcode_details,
@@ -27,6 +26,7 @@ __all__ = [
     "decode_one",
     "decoder_handle",
     "opcode_names",
+    "outline",
     "register_names",
     "sweep",
 ]
@@ -49,14 +49,14 @@ class DecodeError(McaError):
         self.address = address
 
 
-@dataclass(frozen=True)
 class Sweep:
     """Columns with a row for each instruction, and for each place that holds none."""
 
-    offsets: memoryview  # from the start of the code
-    lengths: bytes
-    flows: bytes  # of Flow
-    targets: memoryview  # absolute; 0 unless the flow is direct
+    def __init__(self, offsets: bytes, lengths: bytes, flows: bytes, targets: bytes) -> None:
+        self.offsets = memoryview(offsets).cast("I")  # from the start of the code
+        self.lengths = lengths
+        self.flows = flows  # of Flow
+        self.targets = memoryview(targets).cast("Q")  # absolute; 0 unless the flow is direct
 
     def __len__(self) -> int:
         return len(self.flows)
@@ -165,6 +165,14 @@ def decode_one(architecture: str, code: Code, address: int = 0) -> Instruction:
     return _reader(architecture).read(code, 0, address, alone=True)
 
 
+def outline(architecture: str, code: bytes) -> Outline | None:
+    """`code`, if it is exactly one instruction that has no target, or one prefix."""
+    row = _core.decode_at(decoder_handle(architecture), code, 0, True)
+    if row is None or row[1] != len(code) or row[4] in _DIRECT:
+        return None
+    return Outline(architecture, 0, code, opcode_names(architecture)[row[0]])
+
+
 def decode(architecture: str, code: Code, address: int = 0) -> tuple[Instruction, ...]:
     """Every instruction of `code`, which starts at `address`. Raises DecodeError."""
     read = _reader(architecture).read
@@ -183,6 +191,4 @@ def sweep(architecture: str, code: Code, address: int = 0, branches_only: bool =
     """
     if len(code) > MAX_SWEEP_BYTES:
         raise LimitError(f"cannot decode more than {MAX_SWEEP_BYTES:,} bytes of code in one piece")
-    handle = decoder_handle(architecture)
-    offsets, lengths, flows, targets = _core.sweep(handle, code, address, branches_only)
-    return Sweep(memoryview(offsets).cast("I"), lengths, flows, memoryview(targets).cast("Q"))
+    return Sweep(*_core.sweep(decoder_handle(architecture), code, address, branches_only))

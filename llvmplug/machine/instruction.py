@@ -1,7 +1,7 @@
 """A decoded instruction. Registers go by LLVM's names ("RAX", "YMM1", "X0"); "" is none."""
 
-from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 
 class Flow(IntEnum):
@@ -19,18 +19,16 @@ class Flow(IntEnum):
     INVALID = 9  # only in a sweep: bytes that are no instruction
 
 
-@dataclass(frozen=True, slots=True)
-class Linear:
+class Linear(NamedTuple):
     """base + index * scale + offset, from the widest registers' values before the instruction."""
 
     base: str = ""
-    index: str = ""
+    index: str = ""  # type: ignore[assignment]
     scale: int = 0
     offset: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Access:
+class Access(NamedTuple):
     """One access to data, implicit ones included. `lea`, `nop` and prefetches make none."""
 
     address: Linear
@@ -42,8 +40,7 @@ class Access:
     opaque: bool = False  # gathers, scatters and the like: `address` names registers and no more
 
 
-@dataclass(frozen=True, slots=True)
-class Update:
+class Update(NamedTuple):
     """A general register whose new value is linear in the old values."""
 
     target: str
@@ -51,8 +48,7 @@ class Update:
     pc_relative: bool = False  # then value.offset is the absolute address: lea of rip, adr, adrp
 
 
-@dataclass(frozen=True, slots=True)
-class Instruction:
+class Instruction(NamedTuple):
     """One machine instruction, with LLVM's opcode and operands."""
 
     architecture: str
@@ -74,3 +70,12 @@ class Instruction:
     def end(self) -> int:
         """The address of the next instruction."""
         return self.address + len(self.code)
+
+
+class Outline(NamedTuple):
+    """As much of an instruction as the simulator needs, which is far cheaper to make."""
+
+    architecture: str
+    address: int
+    code: bytes
+    name: str

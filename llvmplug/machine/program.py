@@ -3,7 +3,7 @@
 import json
 import struct
 from enum import IntEnum, IntFlag
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from llvmplug.machine.instruction_set import register_names
@@ -123,19 +123,20 @@ class Program:
     def __init__(self, model: CpuModel, notes: bytes, steps: bytes, edges: bytes) -> None:
         self._model = model
         self._notes = notes
-        self._steps = list(map(Step._make, struct.iter_unpack("=5i", steps)))
+        self._steps = steps
         self._edges = edges
 
     def timings(self) -> tuple[Timing, ...]:
         notes = list(struct.iter_unpack("=4i", self._notes))
         usages: list[tuple[int, ...]] = [()] * len(notes)
-        for step in self._steps:
-            usages[step.instruction] += (step.usage,)
-        return tuple(_timing(self._model, *pair) for pair in zip(notes, usages, strict=True))
+        for instruction, _, usage, _, _ in struct.iter_unpack("=5i", self._steps):
+            usages[instruction] += (usage,)
+        return tuple(map(partial(_timing, self._model), notes, usages))
 
-    def _offsets(self, edges: list[Edge]) -> list[int]:
+    @staticmethod
+    def _offsets(steps: list[Step], edges: list[Edge]) -> list[int]:
         """For each step, the cycles from its issue to that of its instruction's main step."""
-        steps, offsets = self._steps, [0] * len(self._steps)
+        offsets = [0] * len(steps)
         for edge in edges:
             if edge.kind == EdgeKind.INTERNAL:
                 producer = edge.consumer - edge.distance
@@ -147,9 +148,10 @@ class Program:
         return offsets
 
     def dependencies(self) -> tuple[Dependency, ...]:
-        steps, names = self._steps, register_names(self._model.cpu.architecture)
+        names = register_names(self._model.cpu.architecture)
+        steps = list(map(Step._make, struct.iter_unpack("=5i", self._steps)))
         edges = list(map(Edge._make, struct.iter_unpack("=5i", self._edges)))
-        offsets = self._offsets(edges)
+        offsets = self._offsets(steps, edges)
         longest: dict[tuple[int, int, int, str | None, bool, bool], int] = {}
         for edge in edges:
             consumer = steps[edge.consumer]
@@ -163,13 +165,6 @@ class Program:
             latency = producer.latency + edge.delay - offsets[at] + offsets[edge.consumer]
             longest[key] = max(latency, longest.get(key, latency))
         return tuple(
-            Dependency(producer, consumer, distance, latency, name, from_update, to_update)
-            for (
-                producer,
-                consumer,
-                distance,
-                name,
-                from_update,
-                to_update,
-            ), latency in longest.items()
+            Dependency(producer, consumer, distance, latency, name, updates[0], updates[1])
+            for (producer, consumer, distance, name, *updates), latency in longest.items()
         )

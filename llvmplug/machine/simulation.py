@@ -1,7 +1,7 @@
 """What goes into the simulator and what comes out of it."""
 
-from dataclasses import dataclass
 from enum import IntEnum, IntFlag
+from typing import NamedTuple
 
 
 class Limit(IntFlag):
@@ -16,8 +16,7 @@ class Limit(IntFlag):
     WINDOW = 32  # reorder buffer, schedulers, register files, load and store queues
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """How to run one simulation. A size of 0 leaves the CPU's own."""
 
     iterations: int = 100
@@ -40,8 +39,7 @@ class Settings:
     step_every_cycle: bool = False
 
 
-@dataclass(frozen=True)
-class Timing:
+class Timing(NamedTuple):
     """What the model says of one instruction, taken alone."""
 
     micro_ops: int
@@ -71,8 +69,7 @@ class Timing:
     guessed: bool = False
 
 
-@dataclass(frozen=True)
-class Dependency:
+class Dependency(NamedTuple):
     """In the steady state, `consumer` waits for `producer` of `distance` iterations earlier.
 
     `latency` runs from issue to issue. Latencies summed round a cycle of these, over the sum of
@@ -108,8 +105,7 @@ class Delay(IntEnum):
     WINDOW = 3
 
 
-@dataclass(frozen=True)
-class Lifetime:
+class Lifetime(NamedTuple):
     """The cycles at which one execution of an instruction passed each stage."""
 
     dispatched: int
@@ -123,8 +119,7 @@ class Lifetime:
     blocker: int | None
 
 
-@dataclass(frozen=True)
-class Simulation:
+class Simulation(NamedTuple):
     """The result of one run."""
 
     total_cycles: int

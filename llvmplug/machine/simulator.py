@@ -2,11 +2,10 @@
 
 import struct
 from collections.abc import Sequence
-from itertools import chain
 
 from llvmplug.errors import LimitError, McaError
 from llvmplug.machine import _core, limits
-from llvmplug.machine.instruction import Instruction
+from llvmplug.machine.instruction import Instruction, Outline
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.program import Program
 from llvmplug.machine.simulation import (
@@ -21,6 +20,8 @@ from llvmplug.machine.simulation import (
 
 WANT_GRAPH, WANT_CYCLES, WANT_RECORDS, WANT_EVERY_CYCLE = 1, 2, 4, 8
 DEFAULTS = Settings()
+
+Instructions = Sequence[Instruction | Outline]
 
 
 class UnsupportedInstruction(McaError):
@@ -54,7 +55,7 @@ def _settings_row(settings: Settings, count: int) -> tuple[int | bytes, ...]:
 class _Code:
     """Instructions as the C core takes them."""
 
-    def __init__(self, model: CpuModel, instructions: Sequence[Instruction]) -> None:
+    def __init__(self, model: CpuModel, instructions: Instructions) -> None:
         count = len(instructions)
         limits.check_limit("the number of instructions", count, limits.MAX_INSTRUCTIONS, least=1)
         if instructions[0].architecture != model.cpu.architecture:
@@ -63,9 +64,11 @@ class _Code:
                 f"and this code is {instructions[0].architecture}"
             )
         self.model, self.instructions = model, instructions
-        self.code = b"".join(instruction.code for instruction in instructions)
-        pairs = ((len(one.code), one.address % 2**64) for one in instructions)
-        self.places = struct.pack(f"={2 * count}Q", *chain.from_iterable(pairs))
+        codes = [instruction.code for instruction in instructions]
+        places = [0] * (2 * count)
+        places[0::2] = map(len, codes)
+        places[1::2] = [instruction.address % 2**64 for instruction in instructions]
+        self.code, self.places = b"".join(codes), struct.pack(f"={2 * count}Q", *places)
 
     def run(
         self, settings: Settings, wanted: int, timeline: int = 0, log_limit: int = 0
@@ -94,7 +97,7 @@ class _Code:
 
 
 def describe(
-    model: CpuModel, instructions: Sequence[Instruction], settings: Settings = DEFAULTS
+    model: CpuModel, instructions: Instructions, settings: Settings = DEFAULTS
 ) -> tuple[Timing, ...]:
     """What the model says of each instruction."""
     code = _Code(model, instructions)
@@ -102,7 +105,7 @@ def describe(
 
 
 def dependencies(
-    model: CpuModel, instructions: Sequence[Instruction], settings: Settings = DEFAULTS
+    model: CpuModel, instructions: Instructions, settings: Settings = DEFAULTS
 ) -> tuple[Dependency, ...]:
     """What each instruction waits for in the steady state."""
     code = _Code(model, instructions)
@@ -117,7 +120,7 @@ def _lifetime(row: tuple[int, ...]) -> Lifetime:
 
 def simulate(
     model: CpuModel,
-    instructions: Sequence[Instruction],
+    instructions: Instructions,
     settings: Settings = DEFAULTS,
     timeline_iterations: int = 0,
 ) -> Simulation:
@@ -129,16 +132,15 @@ def simulate(
     steady, total, graph, cycles, lifetimes, _ = code.run(
         settings, WANT_GRAPH | WANT_CYCLES | WANT_RECORDS, timeline_iterations
     )
-    pressure = tuple(
-        tuple([held / settings.iterations for held in row])
-        for row in struct.iter_unpack(f"={len(model.ports)}q", cycles)
-    )
+    held = list(struct.iter_unpack(f"={len(model.ports)}q", cycles))
+    shares = {row: tuple([each / settings.iterations for each in row]) for row in set(held)}
+    pressure = tuple(map(shares.__getitem__, held))
     timeline = tuple(map(_lifetime, struct.iter_unpack("=8q", lifetimes)))
     return Simulation(total, steady, code.program(graph).timings(), pressure, timeline)
 
 
 def sweep_settings(
-    model: CpuModel, instructions: Sequence[Instruction], settings: Sequence[Settings]
+    model: CpuModel, instructions: Instructions, settings: Sequence[Settings]
 ) -> list[tuple[float, int]]:
     """Only (cycles_per_iteration, total_cycles), under each of `settings`."""
     code = _Code(model, instructions)
@@ -146,7 +148,7 @@ def sweep_settings(
 
 
 def event_log(
-    model: CpuModel, instructions: Sequence[Instruction], settings: Settings = DEFAULTS
+    model: CpuModel, instructions: Instructions, settings: Settings = DEFAULTS
 ) -> memoryview:
     """Every event of a run under LLVM's rules, as int32; see `Event`."""
     assert not model.is_tuned

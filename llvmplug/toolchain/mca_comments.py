@@ -1,13 +1,12 @@
 """The `LLVM-MCA-BEGIN` and `LLVM-MCA-END` comments that mark regions in assembly."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 _MARKER = re.compile(r"[ \t]*LLVM-MCA-(BEGIN|END)(.*)")
 
 
-@dataclass(frozen=True)
-class Marker:
+class Marker(NamedTuple):
     """One such comment. The name is empty if it has none."""
 
     begins: bool

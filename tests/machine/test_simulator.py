@@ -1,7 +1,6 @@
 """What holds of every simulation, under LLVM's rules and ours."""
 
 import signal
-from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 
@@ -48,7 +47,7 @@ def programs(draw):
 
 
 any_settings = st.builds(
-    Settings,
+    lambda **chosen: Settings(**chosen),  # given the class, it would vary the other fields too
     iterations=st.integers(1, 700),
     loop=st.booleans(),
     no_alias=st.booleans(),
@@ -63,7 +62,7 @@ any_settings = st.builds(
 @quick
 @given(programs(), any_settings)
 def test_skipping_ahead_equals_plain_stepping(program, how):
-    stepped = simulate(*program, replace(how, step_every_cycle=True), timeline_iterations=3)
+    stepped = simulate(*program, how._replace(step_every_cycle=True), timeline_iterations=3)
     assert simulate(*program, how, timeline_iterations=3) == stepped
     assert sweep_settings(*program, [how]) == [(stepped.cycles_per_iteration, stepped.total_cycles)]
 

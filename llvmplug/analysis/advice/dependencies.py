@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from llvmplug.analysis.advice.idea import LEAST_SPEEDUP, Idea
 from llvmplug.analysis.advice.unrolling import cycles_unrolled, loop_overhead
@@ -19,7 +18,7 @@ def break_chain(trial: Trial) -> Idea | None:
     if not chains:
         return None
     places = _places(chains)
-    cycles = trial.cycles_if(replace(trial.brief, broken=_carriers(chains)))
+    cycles = trial.cycles_if(trial.brief._replace(broken=_carriers(chains)))
     if false := [link.consumer for c in chains for link in c.links if _is_false(trial, link)]:
         return Idea(
             "false-dependency",
@@ -148,8 +147,8 @@ def _cycles_in_registers(trial: Trial, loads: Collection[int], removed: Collecti
     def in_registers(link: Dependency) -> Dependency:
         if link.consumer in loads and not link.register:
             # An instruction that changes memory in place still has its own work to do.
-            return replace(link, latency=0 if plays(trial.code[link.producer], Role.MOVE) else 1)
-        return replace(link, latency=0) if link.producer in moves else link
+            return link._replace(latency=0 if plays(trial.code[link.producer], Role.MOVE) else 1)
+        return link._replace(latency=0) if link.producer in moves else link
 
     links = list(map(in_registers, trial.dependencies))
     gone = moves.intersection(removed)

@@ -1,7 +1,5 @@
 """Advice on the amount of work: divides, loop overhead, ports, the front end, the window."""
 
-from dataclasses import replace
-
 from llvmplug.analysis.advice.idea import AT_BEST, Idea
 from llvmplug.analysis.advice.unrolling import COPIES, cycles_unrolled, loop_overhead
 from llvmplug.analysis.bottleneck import busiest_ports, cycles_overlapped, port_users
@@ -64,7 +62,7 @@ def relieve_ports(trial: Trial) -> Idea | None:
     return Idea(
         "port",
         f"take {trial.mention(users)} off {trial.port_names(ports)}",
-        trial.cycles_if(replace(trial.brief, free_ports=frozenset(ports))),
+        trial.cycles_if(trial.brief._replace(free_ports=frozenset(ports))),
         "Use fewer of these instructions, or equivalents that run on other ports.",
         users,
         AT_BEST,

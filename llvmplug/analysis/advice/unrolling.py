@@ -1,7 +1,6 @@
 """Simulating a short loop as if it were unrolled."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from llvmplug.analysis.idioms import Role, plays
 from llvmplug.analysis.trial import Trial
@@ -37,7 +36,7 @@ def cycles_unrolled(
     cut = frozenset(index for index, place in enumerate(places) if place in broken)
     # The copies keep the same offsets, so their dependencies through memory would be invented.
     cycles = (
-        trial.cycles_if(replace(trial.brief, lifted=lifted | Limit.MEMORY, broken=cut), code)
+        trial.cycles_if(trial.brief._replace(lifted=lifted | Limit.MEMORY, broken=cut), code)
         / COPIES
     )
     return max([cycles, *(chain.cycles for chain in trial.memory_chains)])

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from llvmplug.analysis.assembly.dialects import guess_architecture
-from llvmplug.analysis.assembly.program import Piece, Program, assemble_program
+from llvmplug.analysis.assembly.pieces import Piece
+from llvmplug.analysis.assembly.program import Program, assemble_program
 from llvmplug.analysis.wording import series
 from llvmplug.binary.elf import ElfFile
 from llvmplug.binary.iaca import iaca_regions

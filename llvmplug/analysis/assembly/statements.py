@@ -1,5 +1,6 @@
 """Splitting assembly into statements, and telling which of them are instructions."""
 
+import functools
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -58,35 +59,41 @@ def read_statements(
 ) -> list[Statement]:
     """The statements of `text` in order, without comments."""
     statements = []
-    macros = set()
+    macros: set[str] = set()
     depth = 0
     in_debug_section = False
+    instruction = Kind.INSTRUCTION  # looking up a member is slow
     for line, part in _split(text, architecture, semicolon_comments):
         labels = match[0] if ":" in part and (match := _LABELS.match(part)) else ""
         body = part[len(labels) :].strip()
         word = body.split(None, 1)[0].lower() if body else ""
-        if word == ".end":
-            break
-        if word in _SECTION_CHANGES:
-            in_debug_section = bool(re.match(r'\.section\s+"?\.z?debug', body))
-        if word == ".macro":
-            macros.update(re.split(r"[\s,]+", body.lower())[1:2])
-        depth += (word == ".macro") - (word in (".endm", ".endmacro"))
+        if word in macros:
+            kind = Kind.MACRO_CALL
+        elif word and word[0] != ".":
+            kind = Kind.DIRECTIVE if "=" in body and _ASSIGNMENT.match(body) else instruction
+        else:
+            kind = _directive_kind(word)
+        if word[:1] == ".":
+            if word == ".end":
+                break
+            if word in _SECTION_CHANGES:
+                in_debug_section = bool(re.match(r'\.section\s+"?\.z?debug', body))
+            if word == ".macro":
+                macros.update(re.split(r"[\s,]+", body.lower())[1:2])
+            depth += (word == ".macro") - (word in (".endm", ".endmacro"))
         if in_debug_section:
             labels, kind = "", Kind.IGNORED
-        elif word in (".loc", ".file") or word.startswith(_DESCRIPTIVE):
-            kind = Kind.IGNORED
-        elif word in (".inst", ".insn"):
-            kind = Kind.ENCODED
-        elif word in macros:
-            kind = Kind.MACRO_CALL
-        elif word[:1] in ("", ".") or _ASSIGNMENT.match(body):
-            kind = Kind.DIRECTIVE
-        else:
-            kind = Kind.INSTRUCTION
         statements.append(Statement(line, labels, word, body, kind, depth > 0))
-    _find_encoded(statements)
+    if not _DATA.isdisjoint([statement.word for statement in statements]):
+        _find_encoded(statements)
     return statements
+
+
+@functools.lru_cache(maxsize=256)
+def _directive_kind(word: str) -> Kind:
+    if word in (".loc", ".file") or word.startswith(_DESCRIPTIVE):
+        return Kind.IGNORED
+    return Kind.ENCODED if word in (".inst", ".insn") else Kind.DIRECTIVE
 
 
 def _find_encoded(statements: list[Statement]) -> None:

@@ -43,9 +43,9 @@ def summarize(model: CpuModel, run: Simulation, iterations: int, width: int) -> 
     """The summary of `run`."""
     micro_ops = sum(timing.micro_ops for timing in run.timings)
     usage: Counter[int] = Counter()
-    for timing in run.timings:
-        for resource, cycles in timing.net_resource_cycles:
-            usage[resource] += cycles
+    for uses, count in Counter(timing.net_resource_cycles for timing in run.timings).items():
+        for resource, cycles in uses:
+            usage[resource] += cycles * count
     bounds = [cycles / model.resources[resource].units for resource, cycles in usage.items()]
     return Summary(
         iterations,

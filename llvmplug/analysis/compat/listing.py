@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from llvmplug.analysis.idioms import idioms_of
 from llvmplug.errors import McaError
-from llvmplug.machine.decoder import DecodeError, decode, decode_one
-from llvmplug.machine.instruction import Instruction
+from llvmplug.machine.decoder import DecodeError, decode, decode_one, outline
+from llvmplug.machine.instruction import Instruction, Outline
 from llvmplug.machine.text import instruction_text
 
 if TYPE_CHECKING:
-    from llvmplug.analysis.assembly.program import Piece, Program
+    from llvmplug.analysis.assembly.pieces import Piece
+    from llvmplug.analysis.assembly.program import Program
     from llvmplug.binary.model import Region
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|$)|//.*")
@@ -24,7 +24,7 @@ _DECIMAL = re.compile(r"(?<=[$#\t \[-])[1-9]\d*\b(?![*.])")
 class Line(NamedTuple):
     """One instruction, with the bytes and text to show for it."""
 
-    instruction: Instruction
+    instruction: Instruction | Outline
     encoding: bytes
     text: str
     # For messages: a file and line, or an address.
@@ -48,7 +48,9 @@ class Spelling(NamedTuple):
 
     def tidy(self, text: str) -> str:
         """`text` with a tab after its mnemonic and a space after each comma."""
-        text = _COMMA.sub(", ", " ".join(text.split()).replace(" ", "\t", 1))
+        text = " ".join(text.split()).replace(" ", "\t", 1)
+        if text.count(",") != text.count(", ") or " ," in text:
+            text = _COMMA.sub(", ", text)
         return _DECIMAL.sub(lambda n: hex(int(n[0])), text) if self.hex_immediates else text
 
     def of(self, instruction: Instruction) -> str:
@@ -75,6 +77,8 @@ def _disassembled(group: Sequence[Instruction], spelling: Spelling, place: str) 
 
 def _unresolved(branch: Instruction) -> Instruction:
     """A branch as llvm-mca has it before any label is resolved."""
+    from llvmplug.analysis.idioms import idioms_of
+
     code = idioms_of(branch.architecture).unresolved_branch(branch)
     return decode_one(branch.architecture, code, branch.address)
 
@@ -102,21 +106,24 @@ def assembly_listings(
     """The regions of an assembled text. As in llvm-mca, only what is written as an instruction."""
     from llvmplug.analysis.assembly.statements import Kind
 
+    architecture, written = program.architecture, Kind.INSTRUCTION
+    as_written = program.ends_intel == spelling.intel
+
     # The llvm model ignores addresses, so a statement that comes again is not decoded again.
     @functools.cache
-    def read(body: str, code: bytes) -> list[tuple[Instruction, bytes, str]]:
+    def read(body: str, code: bytes) -> Sequence[tuple[Instruction | Outline, bytes, str]]:
+        if as_written and "\\" not in body and (plain := outline(architecture, code)):
+            return ((plain, code, spelling.tidy(body)),)
         # A prefix that is a statement of its own, as in `rep; movsb`, counts as an instruction.
-        first = decode_one(program.architecture, code)
-        rest = code[len(first.code) :]
-        instructions = (first, *decode(program.architecture, rest)) if rest else (first,)
-        as_written = program.ends_intel == spelling.intel
+        first = decode_one(architecture, code)
+        instructions = (first, *decode(architecture, code[len(first.code) :]))
         return list(_statement_lines(body, instructions, spelling, as_written))
 
     def lines_of(pieces: Iterable["Piece"]) -> Iterator[Line]:
         for piece in pieces:
             line, _, _, body, kind, _ = piece.statement
-            if kind is Kind.INSTRUCTION:
-                comment = _COMMENT.search(source[line - 1])
+            if kind is written:
+                comment = _COMMENT.search(source[line - 1]) if "/" in source[line - 1] else None
                 try:
                     for parts in read(body, piece.code):
                         yield Line(*parts, f"{name}:{line}", comment[0] if comment else "")

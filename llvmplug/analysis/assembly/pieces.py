@@ -1,0 +1,157 @@
+"""Learning from an assembler which bytes each instruction of a text became.
+
+Each instruction gets a label, and each run of them is followed by rows in a side section: the run's
+address, then each one's size and number. So the rows come in the order of assembly through macros,
+repeats and conditionals. Every line keeps its number.
+"""
+
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from llvmplug.analysis.assembly.statements import Kind, Statement
+from llvmplug.binary.elf import RELA, ElfFile
+from llvmplug.errors import LimitError, McaError
+
+MAX_STATEMENTS = 5_000_000
+SYNTAX_DIRECTIVES = (".intel_syntax", ".att_syntax")
+
+_ROWS = ".mca_statements"
+_ROW = struct.Struct("<II")
+_LOCAL_LABEL = re.compile(r"(?<![\w.])\.L[\w.$]*")
+_MASM_HEX = re.compile(r"(?<![\w.$])(\d[0-9a-f]*)h\b", re.IGNORECASE)
+_REPEATS = (".rept", ".rep", ".irp", ".irpc")
+# Looking up a member is slow.
+_INSTRUCTION, _ENCODED, _IGNORED = Kind.INSTRUCTION, Kind.ENCODED, Kind.IGNORED
+
+
+class Piece(NamedTuple):
+    """The bytes that one statement became."""
+
+    statement: Statement
+    # The statement's line; in a macro, that of the outermost call.
+    line: int
+    # The file and line that `.loc` gives it, else its own.
+    source: tuple[str, int]
+    section: int
+    offset: int
+    code: bytes
+
+
+def _rows(start: str, rows: str) -> str:
+    return f".pushsection {_ROWS};.quad {start};.long {rows};.popsection"
+
+
+def _end_run(run: list[int]) -> str:
+    """What follows the statements numbered in `run`, which it empties."""
+    ends = [*run[1:], f"{run[-1]}e"]
+    rows = [f".Lmca{end}-.Lmca{index},{index}" for index, end in zip(run, ends, strict=True)]
+    text = f";.Lmca{ends[-1]}:" + _rows(f".Lmca{run[0]}", ",".join(rows))
+    run.clear()
+    return text
+
+
+def _placeholders(statements: Sequence[Statement]) -> list[str]:
+    """An assembler leaves other names to the linker, but wants local labels defined."""
+    text = "\n".join([each.body for each in statements if each.kind is not _IGNORED])
+    used = set(_LOCAL_LABEL.findall(text)) if ".L" in text else set()
+    undefined = used.difference(_LOCAL_LABEL.findall("".join([each.labels for each in statements])))
+    lines = [f".ifndef {label}\n{label}: .skip 4096\n.endif" for label in sorted(undefined)]
+    return ['.section .mca_undefined,"aw",@nobits', *lines] if lines else []
+
+
+def label_statements(statements: Sequence[Statement], intel: bool, name: str) -> str:
+    """The text to assemble for `read_pieces`."""
+    _check_size(statements, name)
+    lines = [""] * (statements[-1].line if statements else 0)
+    run: list[int] = []
+    repeats = 0
+    for index, (line, labels, word, body, kind, in_macro) in enumerate(statements):
+        if intel and kind is _INSTRUCTION:
+            body = _MASM_HEX.sub(r"0x\1", body)
+        is_code = kind is _INSTRUCTION or kind is _ENCODED
+        if is_code and not (in_macro or repeats):
+            run.append(index)
+            body = f".Lmca{index}:{body}"
+        elif is_code:  # Only a numbered label may come twice, and those are slow to assemble.
+            body = f"98761:{body};98762:" + _rows("98761b", f"98762b-98761b,{index}")
+        elif kind is _IGNORED:
+            body = ""
+        elif body:
+            if run:
+                lines[statements[run[-1]].line - 1] += _end_run(run)
+            if word.startswith((".code16", ".code32")):
+                raise McaError(f"{name}:{line}: only 64-bit code is supported, not {word}")
+            if word in SYNTAX_DIRECTIVES:
+                intel = word == ".intel_syntax"
+                body = ".intel_syntax noprefix" if intel else body
+            if kind is Kind.MACRO_CALL:
+                body = "98761:" + _rows("98761b", f"0,{index}") + f";{body}"
+            repeats = max(repeats + (word in _REPEATS) - (word == ".endr"), 0)
+        lines[line - 1] += f";{labels} {body}" if lines[line - 1] else f"{labels} {body}"
+    if run:
+        lines[statements[run[-1]].line - 1] += _end_run(run)
+    return "\n".join(lines + _placeholders(statements))
+
+
+def _check_size(statements: Sequence[Statement], name: str) -> None:
+    """Refuse a repeat that would keep the assembler busy for minutes."""
+    repeats, total = [1], 0
+    for statement in statements:
+        if statement.word in _REPEATS:
+            count = re.fullmatch(r"\.rept?\s+([1-9]\d{0,30})", statement.body, re.IGNORECASE)
+            repeats.append(repeats[-1] * (int(count[1]) if count else 1))
+        elif statement.word == ".endr" and len(repeats) > 1:
+            repeats.pop()
+        elif statement.kind is not _IGNORED:
+            total += repeats[-1]
+    if total > MAX_STATEMENTS:
+        raise LimitError(f"{name} has more statements than the limit of {MAX_STATEMENTS:,}")
+
+
+def _sources(statements: Sequence[Statement]) -> Iterator[tuple[str, int] | None]:
+    """What `.loc` says of each statement."""
+    files: dict[str, str] = {}
+    current = None
+    for statement in statements:
+        if statement.word == ".file" and (
+            match := re.match(r'\.file\s+(\d+)\s+(?:"([^"]*)"\s+)?"([^"]*)"', statement.body)
+        ):
+            folder = f"{match[2]}/" if match[2] and not match[3].startswith("/") else ""
+            files[match[1]] = folder + match[3]
+        elif statement.word == ".loc":
+            match = re.match(r"\.loc\s+(\d+)\s+([1-9]\d{0,9})", statement.body)
+            current = (files[match[1]], int(match[2])) if match and match[1] in files else None
+        yield current
+
+
+def read_pieces(elf: ElfFile, statements: Sequence[Statement], name: str) -> tuple[Piece, ...]:
+    """The pieces of the object that `label_statements` led to."""
+    rows, relocations = elf.section(_ROWS), elf.section(f".rela{_ROWS}")
+    if rows is None or relocations is None:
+        return ()
+    symbols = elf.symbols()
+    starts = {
+        place // _ROW.size: (symbols[info >> 32], addend)
+        for place, info, addend in RELA.iter_unpack(elf.contents(relocations))
+    }
+    sources = list(_sources(statements))
+    contents: dict[int, bytes] = {}
+    pieces = []
+    call_line = section = offset = 0
+    for number, (size, index) in enumerate(_ROW.iter_unpack(elf.contents(rows))):
+        if number in starts:
+            symbol, addend = starts[number]
+            section, offset = symbol.section, symbol.value + addend
+            if section not in contents:
+                contents[section] = bytes(elf.contents(elf.sections[section]))
+            continue
+        statement = statements[index]
+        if not statement.in_macro:
+            call_line = statement.line
+        if code := contents[section][offset : offset + size]:
+            source = sources[index] or (name, statement.line)
+            pieces.append(Piece(statement, call_line, source, section, offset, code))
+        offset += size
+    return tuple(pieces)
