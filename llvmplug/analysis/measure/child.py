@@ -10,6 +10,9 @@ from enum import IntEnum
 from llvmplug.analysis.measure.image import Image
 from llvmplug.analysis.measure.layout import FIRST_POINTER, IMAGE, POINTER_SPACING, CannotMeasure
 from llvmplug.machine import _core
+from llvmplug.machine.cpus import default_cpu
+from llvmplug.machine.extensions import missing_extension
+from llvmplug.machine.instruction import Instruction
 from llvmplug.machine.text import instruction_text
 
 ROUNDS = 600
@@ -42,8 +45,20 @@ class Fault(CannotMeasure):
     """The code faulted, and might not with other starting values."""
 
 
+def _lacking(code: Sequence[Instruction]) -> str | None:
+    """Setting up the registers of an extension faults before any of the code runs."""
+    cpu = default_cpu(code[0].architecture)
+    for each in code:
+        if extension := missing_extension(each, cpu.features):
+            where = f"`{instruction_text(each)}` at {each.address:#x}"
+            return f"{where} needs {extension}, which this machine lacks"
+    return None
+
+
 def _fault(image: Image, number: int, address: int) -> Fault:
     culprit = image.instruction_at(address)
+    if number == signal.SIGILL and (reason := _lacking([culprit] if culprit else image.code)):
+        return Fault(reason)
     if culprit is None:
         return Fault("it damages the state that the timing loop depends on")
     what = _FAULTS.get(signal.Signals(number), _MEMORY_FAULT)

@@ -29,6 +29,7 @@ class Image:
 
     def __init__(self, code: Sequence[Instruction], registers: Mapping[str, int]) -> None:
         harness = self._harness = harness_for(code[0].architecture)
+        self.code = code
         self._starts: list[int] = []
         self._placed: list[Instruction | None] = []
         self.bytes = bytearray(harness.CONSTANTS)

@@ -1,14 +1,17 @@
 """The harness of each architecture runs, natively or under QEMU. No test judges a time."""
 
+import signal
+
 import pytest
 
 from llvmplug.analysis.measure import child
 from llvmplug.analysis.measure.host import MAX_MEASURED_INSTRUCTIONS, summarise, time_code
 from llvmplug.analysis.measure.image import Image, harness_for
-from llvmplug.analysis.measure.layout import FIRST_POINTER, CannotMeasure
+from llvmplug.analysis.measure.layout import FIRST_POINTER, IMAGE, CannotMeasure
 from llvmplug.analysis.measure.loops import counted_loop
 from llvmplug.analysis.measure.values import starting_values
 from llvmplug.errors import LimitError
+from llvmplug.machine.cpus import find_cpu
 from llvmplug.machine.decoder import Flow, decode, sweep
 from tests.machine.assembling import block
 from tests.tools import HOST, ROOT, gnu, need, run
@@ -95,6 +98,13 @@ def test_a_fault_names_its_instruction(machine):
     text, message = NULL_LOADS[architecture]
     with pytest.raises(CannotMeasure, match=message):
         time_code(block(architecture, text), 60, runner)
+
+
+def test_a_fault_in_setting_up_registers_names_the_extension(monkeypatch):
+    monkeypatch.setattr(child, "default_cpu", lambda _: find_cpu("haswell"))
+    image = Image(block("x86_64", "addq %rax, %rbx; vaddps %zmm0, %zmm1, %zmm2"), {})
+    fault = child._fault(image, signal.SIGILL, IMAGE + image.entries[2])
+    assert str(fault).startswith("`vaddps %zmm0, %zmm1, %zmm2` at 0x3 needs AVX-512F")
 
 
 def test_scratch_memory_is_limited(machine, monkeypatch):
