@@ -1,6 +1,7 @@
 """Reading a list of blocks in hex: one a line, or a table with a `hex` column."""
 
 import re
+from binascii import unhexlify
 from collections.abc import Sequence
 
 from llvmplug.analysis.limits import MAX_BLOCKS
@@ -8,6 +9,7 @@ from llvmplug.errors import LimitError, McaError
 
 _DELIMITERS = "\t;|,"
 _BLANK = _DELIMITERS + ' \xa0"'
+_CHARACTERS_AT_ONCE = 1 << 16  # few enough to stay in the cache
 _HEADER_SEARCH_ROWS = 50
 _NUMBER = r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?"
 
@@ -46,10 +48,16 @@ def _plain_list(text: str) -> list[bytes] | None:
     """The usual list, of nothing but hex, read with no Python for each row."""
     if " " in text or "\t" in text:
         return None
-    try:
-        return list(map(bytes.fromhex, text.removeprefix("hex\n").split()))
-    except ValueError:
-        return None
+    blocks: list[bytes] = []
+    start = len("hex\n") if text.startswith("hex\n") else 0
+    while start < len(text):
+        end = text.find("\n", start + _CHARACTERS_AT_ONCE) + 1 or len(text)
+        try:
+            blocks += map(unhexlify, text[start:end].split())
+        except ValueError:
+            return None
+        start = end
+    return blocks
 
 
 def _column_under_header(lines: list[str], name: str) -> list[str] | None:

@@ -1,8 +1,6 @@
 """mca-compat: llvm-mca's command line and report."""
 
-import gc
 import re
-import sys
 from collections.abc import Sequence
 
 from llvmplug.analysis import limits
@@ -155,6 +153,6 @@ def _run(words: Sequence[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The entry point."""
-    if argv is None:  # Ours is the whole process, whose objects all live to its end.
-        gc.set_threshold(200_000, 20, 100)
-    return console.run_guarded(_PROGRAM, lambda: _run(sys.argv[1:] if argv is None else argv))
+    if argv is not None:
+        return console.run_guarded(_PROGRAM, lambda: _run(argv))
+    return console.run_process(main)

@@ -1,5 +1,6 @@
 """Standard output, diagnostics and exit statuses: the one place that turns failures into them."""
 
+import gc
 import io
 import os
 import sys
@@ -33,6 +34,15 @@ def run_guarded(program: str, body: Callable[[], int]) -> int:
         _diagnose(f"{program}: error: {_explain(error)}")
         _drop_unwritten_output()
         return BAD_INPUT
+
+
+def run_process(main: Callable[[list[str]], int]) -> int:
+    """Run `main` on the command line, in a process that does nothing else."""
+    # We make few cycles: most collections would only scan our imports, as would the one at exit.
+    gc.set_threshold(200_000, 20, 100)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    return status
 
 
 def write(text: str) -> None:

@@ -1,7 +1,6 @@
 """The `mca` command: finds the subcommand, and imports nothing but that."""
 
 import argparse
-import gc
 import importlib
 import os
 import sys
@@ -34,11 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run `mca` and return its exit status."""
     if argv is not None:
         return console.run_guarded("mca", lambda: _run(list(argv)))
-    # The process is ours, and makes few cycles: most collections would only scan its imports.
-    gc.set_threshold(200_000, 20, 100)
-    status = main(sys.argv[1:])
-    gc.freeze()  # nor need there be one at exit
-    return status
+    return console.run_process(main)
 
 
 def build_parser(command: str) -> argparse.ArgumentParser:

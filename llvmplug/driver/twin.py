@@ -5,7 +5,6 @@ regions are, and the user's own object needs no change but the added section.
 """
 
 import os
-from collections.abc import Sequence
 
 from llvmplug.driver.session import GiveUp
 from llvmplug.driver.unit import Unit
@@ -25,7 +24,7 @@ def debug_flags(unit: Unit) -> list[str]:
 class Twin:
     """Starts compiling at once. Leaving its `with` block abandons it."""
 
-    def __init__(self, unit: Unit, flags: Sequence[str] = ()) -> None:
+    def __init__(self, unit: Unit, flags: tuple[str, ...] = ()) -> None:
         session = unit.session
         self._path = session.scratch("twin.o")
         self._timing = session.timing

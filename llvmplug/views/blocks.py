@@ -1,11 +1,12 @@
 """The predictions of `mca blocks`, as CSV or JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from llvmplug.analysis.block_list import BadRow
 from llvmplug.terminal import printable
 
 COLUMNS = ("hex", "cycles_per_iteration", "total_cycles", "error")
+_ROWS_AT_ONCE = 1000  # a large batch then reuses memory, where fresh pages would cost more time
 
 Outcome = tuple[float, int] | str
 
@@ -21,12 +22,16 @@ class _Tails(dict[Outcome, str]):
         return tail
 
 
-def render_csv(blocks: Sequence[bytes | BadRow], outcomes: Sequence[Outcome]) -> str:
-    """A header, and a row for each block."""
-    parts = [",".join(COLUMNS) + "\n"] * (1 + 2 * len(blocks))
-    parts[1::2] = [row.hex() if isinstance(row, bytes) else _cell(row.text) for row in blocks]
-    parts[2::2] = map(_Tails().__getitem__, outcomes)
-    return "".join(parts)
+def render_csv(blocks: Sequence[bytes | BadRow], outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """A header, and a row for each block, in pieces."""
+    yield ",".join(COLUMNS) + "\n"
+    tails = _Tails()
+    for start in range(0, len(blocks), _ROWS_AT_ONCE):
+        rows = blocks[start : start + _ROWS_AT_ONCE]
+        parts = [""] * (2 * len(rows))
+        parts[::2] = [row.hex() if isinstance(row, bytes) else _cell(row.text) for row in rows]
+        parts[1::2] = map(tails.__getitem__, outcomes[start : start + _ROWS_AT_ONCE])
+        yield "".join(parts)
 
 
 def json_rows(

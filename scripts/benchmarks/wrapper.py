@@ -62,7 +62,7 @@ def run(bench: Bench) -> Iterator[Row]:
         for style in _MARKERS:
             yield _marked(bench, c, "a small C file", "loop.c", _LOOP, style, repeat=10)
             if not bench.quick:
-                yield _marked(bench, cxx, "templates", "heavy.cpp", _TEMPLATES, style, repeat=1)
+                yield _marked(bench, cxx, "templates", "heavy.cpp", _TEMPLATES, style, repeat=3)
 
 
 def _commands(bench: Bench, compiler: str, name: str) -> tuple[list[str], list[str]]:

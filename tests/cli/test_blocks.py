@@ -30,6 +30,14 @@ def test_each_input_row_gets_one_output_row(blocks):
     assert "2 of 4 blocks" in err
 
 
+def test_a_long_list_keeps_every_row_in_order(blocks):
+    listed = [f"b8{n:08x}{IMUL * (1 + n % 3)}" for n in range(7_501)]
+    _, *rows = csv.reader(blocks("\n".join(listed), "--model", "llvm")[1].splitlines())
+    assert [row[0] for row in rows] == listed
+    assert [row[2] for row in rows] == [rows[n % 3][2] for n in range(len(listed))]
+    assert len({row[2] for row in rows}) == 3
+
+
 def test_it_fails_only_if_every_block_does(blocks):
     status, out, err = blocks("0f\nzz\n")
     assert (status, out.count("\n")) == (2, 3) and "no block of" in err

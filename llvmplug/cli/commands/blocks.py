@@ -48,7 +48,8 @@ def run(args: argparse.Namespace, timing: TimingManager) -> int:
             body = {"iterations": args.iterations, "warnings": warnings}
             console.write(render_json({**head, **body, "blocks": json_rows(blocks, outcomes)}))
         else:
-            console.write(render_csv(blocks, outcomes))
+            for piece in render_csv(blocks, outcomes):
+                console.write(piece)
     if not args.cpu:
         console.note(f"predicting for {model.cpu.name}; --cpu chooses another")
     console.warn(warnings)
