@@ -6,7 +6,6 @@ files alike. `Image.shown` turns such an address back into the one that users se
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator
 from functools import cached_property
 
 from llvmplug.binary.elf import (
@@ -57,13 +56,20 @@ class Image:
             key=lambda section: self.bases[section.index],
         )
         self._starts = [self.bases[section.index] for section in self._loaded]
-        if any(not 0 <= start < _ADDRESS_LIMIT - s.size for start, s in self._placed()):
-            raise elf.damaged("a section lies past the end of the address space")
+        self._check_places()
         self._relocations: dict[int, Relocations] = {}
         self._linked: dict[int, memoryview] = {}
 
-    def _placed(self) -> Iterator[tuple[int, Section]]:
-        return zip(self._starts, self._loaded, strict=True)
+    def _check_places(self) -> None:
+        """An address must name one instruction, which rules out overlays of code."""
+        end = code_end = 0
+        for start, section in zip(self._starts, self._loaded, strict=True):
+            if not 0 <= start < _ADDRESS_LIMIT - section.size:
+                raise self.elf.damaged("a section lies past the end of the address space")
+            if start < (end if section.is_code else code_end):
+                raise self.elf.damaged(f"code shares the address {start:#x} with another section")
+            end = max(end, start + section.size)
+            code_end = end if section.is_code else code_end
 
     def _lay_out(self) -> list[int]:
         """Code, then undefined symbols, then data, so that branches reach their targets."""

@@ -88,6 +88,18 @@ def test_a_record_outside_the_code_is_not_analysed():
         read_regions(patched(FIXTURE.parent / "section-v1-aarch64.elf", SECTION, 20, b"\1"))
 
 
+@pytest.mark.parametrize("offset", [-1, 1])
+def test_a_section_that_overlaps_the_code_is_refused(tmp_path, offset):
+    text = "const int table[] = {1, 2}; int f(int i) { return table[i]; }"
+    built = build_text(tmp_path, text, compiler("gcc"), "-shared", "-fPIC", "-nostdlib")
+    elf, contents = open_elf(str(built)), bytearray(built.read_bytes())
+    (headers,) = struct.unpack_from("<Q", contents, 0x28)  # e_shoff
+    place = headers + 64 * elf.section(".rodata").index + 16  # sh_addr
+    struct.pack_into("<Q", contents, place, elf.section(".text").address + offset)
+    with pytest.raises(McaError, match="code shares the address"):
+        read_regions(bytes(contents), function="f")
+
+
 def test_a_bad_member_of_an_archive_costs_only_its_own_regions(tmp_path):
     good = build(tmp_path / "good.o", compiler("gcc"), "-O1", "-g", "-c", PROGRAMS / "unpack.c")
     (tmp_path / "a-member-with-a-long-name.o").write_bytes(good.read_bytes()[:500])

@@ -10,7 +10,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["llvmplug"]):
-    from llvmplug.analysis.assembly import program
+    from llvmplug.analysis.assembly import pieces, program
     from llvmplug.analysis.assembly.dialects import DIALECTS, guess_architecture
     from llvmplug.analysis.assembly.statements import read_statements
     from llvmplug.analysis.compat.listing import Spelling
@@ -40,13 +40,14 @@ def examine(text):
     guess_architecture(text)
     for architecture in DIALECTS:
         statements = read_statements(text, architecture, semicolon_comments=len(text) % 2)
-        rewritten = program._rewrite(statements, len(text) % 3 == 0, "in.s").split("\n")
+        rewritten = pieces.label_statements(statements, len(text) % 3 == 0, "in.s").split("\n")
         for index, statement in enumerate(statements):
             Spelling(hex_immediates=True).tidy(statement.body)
             assert statement.line <= text.count("\n") + 1
             if statement.kind.name == "INSTRUCTION":
-                assert f"b,{index};" in rewritten[statement.line - 1], "a line lost its number"
-        list(program._sources(statements))
+                line = rewritten[statement.line - 1]
+                assert f"b,{index};" in line or f".Lmca{index}:" in line, "a line lost its number"
+        list(pieces._sources(statements))
     program._excerpts(text, "in.s", ())
 
 
