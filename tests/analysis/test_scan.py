@@ -6,6 +6,8 @@ import pty
 import random
 import re
 import subprocess
+import sys
+from contextlib import suppress
 
 import pytest
 
@@ -153,13 +155,24 @@ def test_many_loops_are_listed_alike_by_any_number_of_jobs_and_a_terminal_sees_p
     text = "".join(f"1: imulq ${i}, %rax, %rax; decq %rdi; jnz 1b\n" for i in range(60))
     built = assemble(tmp_path, f".globl f\nf: {text} ret")
     ours, theirs = pty.openpty()
-    command = [product("mca"), "scan", built, "--cpu", "skylake", "--json", "--jobs", "1"]
+    # With no pause, the bar does not depend on the scan's being slow.
+    mca = "from llvmplug.views import progress; from llvmplug.cli import mca\n"
+    mca += "progress._PAUSE = 0; mca.main()"
+    command = [sys.executable, "-c", mca, "scan", built, "--cpu=skylake", "--json", "--jobs=1"]
     environment = {**os.environ, "TERM": "xterm"}
-    shown = subprocess.run(command, stdout=subprocess.PIPE, stderr=theirs, env=environment)
-    os.write(theirs, b"end")
-    assert b"%" in os.read(ours, 1 << 16)
-    assert json.loads(shown.stdout) == scan(built, "--jobs", "2")
-    assert len({loop["id"] for loop in json.loads(shown.stdout)["loops"]}) == 60
+    with (tmp_path / "out.json").open("w+") as output:
+        with subprocess.Popen(command, stdout=output, stderr=theirs, env=environment):
+            os.close(theirs)
+            drawn = b""
+            with suppress(OSError):  # how a terminal says that its other end has closed
+                while chunk := os.read(ours, 1 << 16):
+                    drawn += chunk
+        output.seek(0)
+        shown = json.load(output)
+    os.close(ours)
+    assert b"%" in drawn
+    assert shown == scan(built, "--jobs", "2")
+    assert len({loop["id"] for loop in shown["loops"]}) == 60
 
 
 BASE = 0x7F12_3456_7000
