@@ -1,4 +1,4 @@
-"""How markers are spelled in IR and in assembly, and quick tests for their presence."""
+"""How markers are spelled in IR and in assembly, and a quick test for their presence."""
 
 START = "llvm.mca.region.start"
 END = "llvm.mca.region.end"
@@ -15,8 +15,3 @@ LABEL_SECTION = "mca.markers"
 
 def has_markers(assembly: str) -> bool:
     return FENCE_PREFIX in assembly or "LLVM-MCA-BEGIN" in assembly or "LLVM-MCA-END" in assembly
-
-
-def uses_intrinsics(data: bytes) -> bool:
-    """Whether IR text or bitcode names the intrinsics. Bitcode keeps names as plain bytes."""
-    return INTRINSIC_PREFIX.encode() in data

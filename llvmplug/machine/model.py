@@ -70,11 +70,6 @@ class CpuModel:
         return int(self._description["reorder_buffer"])
 
     @property
-    def max_retire(self) -> int:
-        """Instructions retired in a cycle; 0 is unlimited."""
-        return int(self._description["max_retire"])
-
-    @property
     def in_order(self) -> bool:
         return bool(self._description["in_order"])
 

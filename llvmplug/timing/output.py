@@ -5,9 +5,6 @@ from .manager import Timer
 from .trace import TraceTimingManager
 from .tree import Node
 
-FORMATS = ("text", "json", "trace")
-DISPLAYS = ("tree", "list")
-
 
 def render(trace: TraceTimingManager, format: str, display: str = "tree") -> str:
     if format == "trace":

@@ -45,13 +45,16 @@ class Fault(CannotMeasure):
     """The code faulted, and might not with other starting values."""
 
 
+def _quote(instruction: Instruction) -> str:
+    return f"`{instruction_text(instruction)}` at {instruction.address:#x}"
+
+
 def _lacking(code: Sequence[Instruction]) -> str | None:
     """Setting up the registers of an extension faults before any of the code runs."""
     cpu = default_cpu(code[0].architecture)
     for each in code:
         if extension := missing_extension(each, cpu.features):
-            where = f"`{instruction_text(each)}` at {each.address:#x}"
-            return f"{where} needs {extension}, which this machine lacks"
+            return f"{_quote(each)} needs {extension}, which this machine lacks"
     return None
 
 
@@ -62,7 +65,7 @@ def _fault(image: Image, number: int, address: int) -> Fault:
     if culprit is None:
         return Fault("it damages the state that the timing loop depends on")
     what = _FAULTS.get(signal.Signals(number), _MEMORY_FAULT)
-    return Fault(f"`{instruction_text(culprit)}` at {culprit.address:#x} {what}")
+    return Fault(f"{_quote(culprit)} {what}")
 
 
 def run_image(
