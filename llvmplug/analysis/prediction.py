@@ -1,7 +1,7 @@
 """From one path to its prediction."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from functools import lru_cache
 
 from llvmplug.analysis import limits
 from llvmplug.analysis.advice import advise
@@ -23,12 +23,15 @@ from llvmplug.flow.bodies import vector_width
 from llvmplug.flow.model import Located
 from llvmplug.languages.c_family import C
 from llvmplug.languages.language import Language
-from llvmplug.machine.extensions import missing_extension
+from llvmplug.machine.extensions import lacking_extensions, lacking_flags
 from llvmplug.machine.model import CpuModel
-from llvmplug.machine.simulation import Settings
-from llvmplug.machine.simulator import UnsupportedInstruction
+from llvmplug.machine.simulation import Dependency, Settings
+from llvmplug.machine.simulator import LoadedCode, UnsupportedInstruction
 from llvmplug.machine.text import instruction_text
 from llvmplug.wording import number
+
+# Results are immutable, and most edges of one loop recur in others.
+_edge = lru_cache(maxsize=1 << 13)(Edge)
 
 
 def predict_path(
@@ -55,7 +58,15 @@ def predict_path(
     try:
         trial = _start_trial(path, model, options, loop)
     except McaError as error:
-        listing = tuple(InstructionResult(**_identity(located, options)) for located in path)
+        listing = tuple(
+            InstructionResult(
+                address=located.instruction.address,
+                bytes=located.instruction.code.hex(),
+                text=_text(located, options),
+                source=source_of(located.source),
+            )
+            for located in path
+        )
         return Prediction(kind=kind, error=str(error), instructions=listing)
     if motion is not None:  # spares following the addresses again
         trial.motion = motion
@@ -78,10 +89,10 @@ def predict_path(
         cycles_if_cache_misses=misses.cycles,
         cycles_if_aligned=cycles_if_aligned(trial) if loop and is_fetch_bound else None,
         vector_bits=vector_width(path),
-        latency_cycles=trial.latency_of(trial.code),
+        latency_cycles=trial.latency(),
         iterations=options.iterations,
         total_cycles=trial.simulation.total_cycles,
-        micro_ops=sum(timing.micro_ops for timing in trial.timings),
+        micro_ops=sum([timing.micro_ops for timing in trial.timings]),
         bottleneck=diagnosis.bottleneck,
         bounds=diagnosis.bounds,
         advice=advise(trial, work, repeated, diagnosis.bounds, guessing, by_hand, language)
@@ -97,19 +108,8 @@ def predict_path(
             port.name: round(load, 4)
             for port, load in zip(model.ports, trial.port_load, strict=True)
         },
-        instructions=tuple(_listing(trial, options, set(diagnosis.bottleneck.instructions))),
-        dependencies=tuple(
-            Edge(
-                link.producer,
-                link.consumer,
-                link.distance,
-                link.latency,
-                trial.register_name(link),
-                link in diagnosis.critical_links,
-            )
-            for link in trial.dependencies
-            if repeated or not link.distance
-        ),
+        instructions=_listing(trial, options, set(diagnosis.bottleneck.instructions)),
+        dependencies=_edges(trial, repeated, diagnosis.critical_links),
         timeline=executions(trial),
     )
 
@@ -117,14 +117,17 @@ def predict_path(
 def _start_trial(path: Sequence[Located], model: CpuModel, options: Options, loop: bool) -> Trial:
     if not path:
         raise McaError("it is empty")
-    features = model.cpu.features
-    for located in {located.linked.code: located for located in reversed(path)}.values():
-        if extension := missing_extension(located.linked, features):
-            raise McaError(f"{_quote(located)} needs {extension}, which {model.cpu.name} lacks")
+    cpu = model.cpu
+    loaded = LoadedCode(model, [located.linked for located in path])
+    if lacking := loaded.last_lacking(lacking_flags(cpu.architecture, cpu.features)):
+        place, requirement = lacking
+        extension = lacking_extensions(cpu.architecture, cpu.features)[requirement]
+        first = next(one for one in path if one.linked.code == path[place].linked.code)
+        raise McaError(f"{_quote(first)} needs {extension}, which {cpu.name} lacks")
     settings = Settings(options.iterations, loop, load_latency=options.load_latency or 0)
     timeline = min(options.timeline_iterations, limits.MAX_TIMELINE_ROWS // len(path))
     try:
-        return Trial(path, model, settings, timeline)
+        return Trial(path, model, loaded, settings, timeline)
     except UnsupportedInstruction as error:
         instruction = _quote(path[error.index])
         raise McaError(f"the model of {model.cpu.name} has no timing for {instruction}") from None
@@ -140,7 +143,7 @@ def _setting_flags(trial: Trial, options: Options, repeated: bool) -> Iterator[F
         if repeated:
             before, after = trial.cycles_if(usual), trial.cycles
         else:
-            before, after = trial.latency_of(trial.code, usual), trial.latency_of(trial.code)
+            before, after = trial.latency(usual), trial.latency()
         yield Finding(
             "load-latency",
             f"with every load taking {options.load_latency} cycles, this takes {number(after)} "
@@ -155,26 +158,39 @@ def _setting_flags(trial: Trial, options: Options, repeated: bool) -> Iterator[F
         )
 
 
-def _identity(located: Located, options: Options) -> dict[str, Any]:
-    text = instruction_text(located.instruction, options.syntax) if options.text else ""
-    return {
-        "address": located.instruction.address,
-        "bytes": located.instruction.code.hex(),
-        "text": f"{text} <{located.symbol}>" if text and located.symbol else text,
-        "source": source_of(located.source),
-    }
+def _edges(trial: Trial, repeated: bool, critical: Collection[Dependency]) -> tuple[Edge, ...]:
+    links = trial.dependencies if repeated else [d for d in trial.dependencies if not d.distance]
+    return tuple([_edge(*d[:4], trial.register_name(d), d in critical) for d in links])
 
 
-def _listing(trial: Trial, options: Options, critical: set[int]) -> Iterator[InstructionResult]:
-    names = [port.name for port in trial.model.ports]
-    rows = zip(trial.path, trial.timings, trial.pressure, strict=True)
-    for place, (located, timing, pressure) in enumerate(rows):
-        yield InstructionResult(
-            **_identity(located, options),
-            micro_ops=timing.micro_ops,
-            latency=timing.latency,
-            reciprocal_throughput=round(timing.reciprocal_throughput, 4),
-            ports={name: round(c, 4) for name, c in zip(names, pressure, strict=True) if c},
-            critical=place in critical,
-            notes=instruction_notes(trial, place),
-        )
+def _text(located: Located, options: Options) -> str:
+    if not options.text:
+        return ""
+    text = instruction_text(located.instruction, options.syntax)
+    return f"{text} <{located.symbol}>" if located.symbol else text
+
+
+@lru_cache(maxsize=1 << 12)
+def _ports_used(model: CpuModel, pressure: tuple[float, ...]) -> dict[str, float]:
+    return {port.name: round(c, 4) for port, c in zip(model.ports, pressure, strict=True) if c}
+
+
+def _listing(trial: Trial, options: Options, critical: set[int]) -> tuple[InstructionResult, ...]:
+    rows = zip(trial.path, trial.timings, trial.pressure, instruction_notes(trial), strict=True)
+    return tuple(
+        [
+            InstructionResult(
+                address=located.instruction.address,
+                bytes=located.instruction.code.hex(),
+                text=_text(located, options),
+                source=source_of(located.source),
+                micro_ops=timing.micro_ops,
+                latency=timing.latency,
+                reciprocal_throughput=round(timing.reciprocal_throughput, 4),
+                ports=_ports_used(trial.model, pressure).copy(),
+                critical=place in critical,
+                notes=notes,
+            )
+            for place, (located, timing, pressure, notes) in enumerate(rows)
+        ]
+    )

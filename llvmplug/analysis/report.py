@@ -67,12 +67,10 @@ def predict_region(region: Region, model: CpuModel, options: Options) -> RegionR
     else:
         main = predict_body(region.body, region, model, options)
         levels = (Finding("level", note) for note in region.notes)
-        main = replace(
-            main, flags=(*_stale_flags(region), *_outside_flags(region), *levels, *main.flags)
-        )
-        minor = replace(options, advice=False, timeline_iterations=0)
+        if flags := (*_stale_flags(region), *_outside_flags(region), *levels):
+            main = replace(main, flags=(*flags, *main.flags))
         bodies = region.versions if options.others else ()
-        versions = tuple(predict_body(body, region, model, minor) for body in bodies)
+        versions = tuple(predict_body(body, region, model, _minor(options)) for body in bodies)
         main = main if region.outside.loops else with_misses_of_versions(main, versions)
     return RegionResult(
         **{**vars(main), "source": source_of(region.source) or main.source},
@@ -127,13 +125,14 @@ def predict_body(body: Body, region: Region, model: CpuModel, options: Options) 
 
     likeliest, *rest = body.paths if options.others else body.paths[:1]
     inner_loops = body.inner_loops if options.others else ()
+    probability: float | None
+    paths: tuple[Prediction, ...]
     if model.kind == "llvm":
-        main = predict(0, body.instructions, options)
+        main, probability, paths = predict(0, body.instructions, options), None, ()
     else:
-        minor = replace(options, advice=False, timeline_iterations=0)
         paths = tuple(
             replace(
-                predict(number, path.instructions, minor),
+                predict(number, path.instructions, _minor(options)),
                 label=_path_label(path.instructions, likeliest.instructions),
                 source=source_of(body.source),
                 probability=round(path.probability, 4),
@@ -141,15 +140,24 @@ def predict_body(body: Body, region: Region, model: CpuModel, options: Options) 
             for number, path in enumerate(rest, 1)
         )
         main = predict(0, likeliest.instructions, options, paths)
-        main = replace(main, probability=round(likeliest.probability, 4), paths=paths)
-    quiet = replace(options, timeline_iterations=0)
+        probability = round(likeliest.probability, 4)
     return replace(
         main,
         label=f"{body.vector_bits}-bit vector" if body.vector_bits else "scalar",
         source=source_of(body.source),
         flags=(*_body_flags(body, model), *main.flags),
-        inner_loops=tuple(predict_body(one, region, model, quiet) for one in inner_loops),
+        probability=probability,
+        paths=paths,
+        inner_loops=tuple(
+            predict_body(one, region, model, replace(options, timeline_iterations=0))
+            for one in inner_loops
+        ),
     )
+
+
+def _minor(options: Options) -> Options:
+    """For what is only listed beside the main figures."""
+    return replace(options, advice=False, timeline_iterations=0)
 
 
 def _stale_flags(region: Region) -> Iterator[Finding]:
@@ -196,7 +204,7 @@ def _motions_and_works(body: Body, region: Region) -> tuple[Sequence[Motion | No
         return [None] * len(body.paths), unknown
     codes = [[located.linked for located in path.instructions] for path in body.paths]
     motions = list(map(follow, codes))
-    steady = on_every_path(list(zip(codes, motions, strict=True)))
+    steady = on_every_path(list(zip(codes, motions, strict=True))) if codes[1:] else motions
     pairs = zip(body.paths, steady, strict=True)
     return motions, [_work(path.instructions, motion, body, region) for path, motion in pairs]
 

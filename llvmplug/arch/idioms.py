@@ -5,8 +5,8 @@ Each architecture has an `idioms` module that defines `IDIOMS`.
 
 import functools
 import re
-from collections.abc import Callable, Mapping
-from enum import Enum, auto
+from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from llvmplug.arch import load
@@ -16,7 +16,7 @@ from llvmplug.machine.instruction import Instruction
 AMBIGUOUS = -1
 
 
-class Role(Enum):
+class Role(IntEnum):
     """A use of an instruction that some analysis looks for."""
 
     MOVE = auto()  # copies its data unchanged, to or from memory or not
@@ -99,12 +99,26 @@ def register_number(name: str) -> str:
     return name.lstrip("BDHMQSWXYZ").partition("_")[0]
 
 
+class _Players(dict[str, bool]):
+    """Whether each opcode has one role, by its name."""
+
+    def __init__(self, architecture: str, role: Role) -> None:
+        self._pattern = idioms_of(architecture).patterns.get(role)
+
+    def __missing__(self, name: str) -> bool:
+        found = self[name] = self._pattern is not None and re.match(self._pattern, name) is not None
+        return found
+
+
+_players = functools.cache(_Players)
+
+
 def plays(instruction: Instruction, role: Role) -> bool:
     """Whether `instruction` has that role."""
-    return _plays(instruction.architecture, instruction.name, role)
+    return _players(instruction.architecture, role)[instruction.name]
 
 
-@functools.cache
-def _plays(architecture: str, name: str, role: Role) -> bool:
-    pattern = idioms_of(architecture).patterns.get(role)
-    return pattern is not None and re.match(pattern, name) is not None
+def playing(code: Sequence[Instruction], role: Role) -> list[int]:
+    """The indices of the instructions that have that role. There must be some `code`."""
+    players = _players(code[0].architecture, role)
+    return [index for index, instruction in enumerate(code) if players[instruction.name]]

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from llvmplug import languages
@@ -212,10 +213,11 @@ class Program:
                 raise image.file.damaged("a relocation changes the length of an instruction")
         if self._modes and any(map(self._modes.depends, linked)):
             linked = self._with_modes(linked, self._modes)
-        return [
-            Located(plain, instruction, lines.at(instruction.address), self._symbol_of(instruction))
-            for plain, instruction in zip(shown, linked, strict=True)
-        ]
+        sources = [lines.at(i.address) for i in linked] if lines.known else repeat(None)
+        # Only a jump or a call has a symbol, unless a relocation gives it one.
+        plain = None if image.has_fixups(begin, end) else Flow.NEXT
+        symbols = [None if i.flow is plain else self._symbol_of(i) for i in linked]
+        return list(map(Located, shown, linked, sources, symbols))
 
     def _with_modes(self, code: Sequence[Instruction], modes: Modes) -> tuple[Instruction, ...]:
         """The instructions, each with its mode if code before them is known to set that."""

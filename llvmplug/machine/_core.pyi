@@ -1,14 +1,32 @@
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
 def open_model(decoder: object, architecture: bytes, cpu: bytes, faithful: bool, /) -> object: ...
+def open_code(model: object, instructions: tuple[tuple[Any, ...], ...], /) -> object: ...
+def last_lacking(code: object, lacking: bytes, /) -> tuple[int, int] | None: ...
+
+# The total cycles, the steady state, keys of timings, dependencies, pressure, lifetimes and events.
+Simulated = tuple[int, float, list[bytes], tuple[Any, ...], tuple[Any, Any], bytes, bytes]
+
 def simulate(
-    model: object,
-    code: bytes,
-    places: bytes,
+    code: object,
     settings: tuple[int | bytes, ...],
     wanted: int,
     timeline_iterations: int,
     log_limit: int,
+    naming: object,
     /,
-) -> tuple[float, int, tuple[bytes, bytes, bytes] | None, bytes, bytes, bytes]: ...
+) -> Simulated: ...
+def carried_chains(links: tuple[tuple[Any, ...], ...], chain: type[T], /) -> list[T]: ...
+def follow_strides(
+    code: tuple[tuple[Any, ...], ...],
+    habits: dict[int, tuple[int, int]],
+    result_register: str,
+    watched: dict[int, list[int | None]],
+    touch: type[T],
+    /,
+) -> list[tuple[int | None, T]]: ...
 def predict_blocks(
     model: object,
     blocks: tuple[bytes, ...],
@@ -18,20 +36,13 @@ def predict_blocks(
     most_instructions: int,
     /,
 ) -> list[tuple[float, int] | tuple[None, int, int, int, int]]: ...
-
-LinearRow = tuple[int, int, int, int]
-AccessRow = tuple[LinearRow, int, bool, bool, int, bool, bool]
-UpdateRow = tuple[int, LinearRow, bool, bool]
-
 def open_decoder(table: bytes, /) -> object: ...
 def decode_at(
     decoder: object, code: bytes | bytearray | memoryview, offset: int, alone: bool = ..., /
-) -> (
-    tuple[
-        int, int, int, tuple[int, ...], int, int, tuple[AccessRow, ...], tuple[UpdateRow, ...], int
-    ]
-    | None
-): ...
+) -> tuple[int, int, int, tuple[int, ...], int, int] | None: ...
+def decode_instructions(
+    vocabulary: tuple[Any, ...], code: bytes | bytearray | memoryview, address: int, alone: bool, /
+) -> tuple[list[Any], int]: ...
 def sweep(
     decoder: object, code: bytes | bytearray | memoryview, address: int, branches_only: bool, /
 ) -> tuple[bytes, bytes, bytes, bytes]: ...

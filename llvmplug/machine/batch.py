@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from llvmplug.machine import _core
 from llvmplug.machine.architecture import ARCHITECTURES
-from llvmplug.machine.extensions import lacking_extensions
+from llvmplug.machine.extensions import lacking_extensions, lacking_flags
 from llvmplug.machine.instruction_set import opcode_names
 from llvmplug.machine.limits import MAX_INSTRUCTIONS, MAX_ITERATIONS, check_limit
 from llvmplug.machine.model import CpuModel
@@ -32,7 +32,7 @@ def _lacking(model: CpuModel) -> bytes:
     cpu = model.cpu
     if model.kind == "llvm" and not ARCHITECTURES[cpu.architecture].llvm_checks_extensions:
         return b""
-    return bytes(name is not None for name in lacking_extensions(cpu.architecture, cpu.features))
+    return lacking_flags(cpu.architecture, cpu.features)
 
 
 def predict_blocks(

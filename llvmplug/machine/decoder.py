@@ -1,5 +1,6 @@
 """From bytes to instructions, through the C decoder."""
 
+import sys
 from functools import cache
 from typing import NamedTuple
 
@@ -34,9 +35,6 @@ __all__ = [
 Code = bytes | bytearray | memoryview
 
 MAX_SWEEP_BYTES = 2**32 - 1
-ADDRESS_MASK = 2**64 - 1
-PAGE_SIZE = 4096
-_FLOWS = tuple(Flow)
 _DIRECT = (Flow.JUMP, Flow.BRANCH, Flow.CALL)
 
 
@@ -71,98 +69,56 @@ class _Opcode(NamedTuple):
     implicit_writes: tuple[str, ...]
 
 
-class _Reader:
-    """Gives the C decoder's numbers their names, for one architecture."""
+class _Opcodes(dict[int, _Opcode]):
+    """By number, each read when first met. Names are interned, so that C can compare them."""
 
     def __init__(self, architecture: str) -> None:
         table = opcode_details(architecture)
-        self._architecture = architecture
-        self._handle = decoder_handle(architecture)
-        self._registers = register_names(architecture)
-        self._wholes = [line.split() for line in table.strings("register_wholes")]
+        self._names = opcode_names(architecture)
         self._detail_of = table.array("detail_of").cast("H")
         self._details = table.strings("details")
-        self._opcodes: dict[int, _Opcode] = {}
+        self.wholes = tuple(
+            [tuple(map(sys.intern, line.split())) for line in table.strings("register_wholes")]
+        )
 
-    def _opcode(self, number: int) -> _Opcode:
+    def __missing__(self, number: int) -> _Opcode:
         sizes, *implicit = self._details[self._detail_of[number]].split(";")
         definitions, vector_bits, element_bits = map(int, sizes.split())
         reads, writes = (
-            tuple(whole for register in group.split() for whole in self._wholes[int(register)])
+            tuple(whole for register in group.split() for whole in self.wholes[int(register)])
             for group in implicit
         )
-        name = opcode_names(self._architecture)[number]
-        self._opcodes[number] = _Opcode(name, definitions, vector_bits, element_bits, reads, writes)
-        return self._opcodes[number]
-
-    def _linear(self, row: tuple[int, int, int, int], origin: int | None) -> Linear:
-        base, index, scale, offset = row
-        if origin is not None:
-            offset = (origin + offset) & ADDRESS_MASK
-        return Linear(self._registers[base], self._registers[index], scale, offset)
-
-    def _access(self, row: "_core.AccessRow", address: int) -> Access:
-        value, size, loads, stores, segment, relative, opaque = row
-        where = self._linear(value, address if relative else None)
-        return Access(where, size, loads, stores, self._registers[segment], relative, opaque)
-
-    def _update(self, row: "_core.UpdateRow", address: int) -> Update:
-        target, value, relative, from_page = row
-        origin = address - address % PAGE_SIZE if from_page else address if relative else None
-        return Update(self._registers[target], self._linear(value, origin), relative)
-
-    def _error(self, code: Code, offset: int, address: int) -> DecodeError:
-        facts = ARCHITECTURES[self._architecture]
-        rest = bytes(code[offset : offset + facts.longest_instruction])
-        completed = rest.ljust(facts.longest_instruction, b"\0")
-        if len(rest) < facts.alignment or _core.decode_at(self._handle, completed, 0):
-            message = f"the code ends inside the instruction at {address:#x} ({rest.hex(' ')})"
-        else:
-            message = (
-                f"the bytes at {address:#x} are no {facts.title} instruction ({rest.hex(' ')})"
-            )
-        return DecodeError(message, offset, address)
-
-    def read(self, code: Code, offset: int, address: int, alone: bool = False) -> Instruction:
-        """The instruction at `offset`, whose address is `address`."""
-        row = _core.decode_at(self._handle, code, offset, alone)
-        if row is None:
-            raise self._error(code, offset, address)
-        number, length, is_register, values, flow, target, accesses, updates, _ = row
-        opcode = self._opcodes.get(number) or self._opcode(number)
-        operands: list[str | int] = list(values)
-        reads: list[str] = []
-        writes: list[str] = []
-        for i, value in enumerate(values):
-            if is_register >> i & 1:
-                operands[i] = self._registers[value]
-                (writes if i < opcode.definitions else reads).extend(self._wholes[value])
-        return Instruction(
-            self._architecture,
-            address,
-            bytes(code[offset : offset + length]),
-            number,
-            opcode.name,
-            tuple(operands),
-            _FLOWS[flow],
-            (address + target) & ADDRESS_MASK if flow in _DIRECT else None,
-            tuple([self._access(access, address) for access in accesses]),
-            tuple([self._update(update, address) for update in updates]),
-            tuple(dict.fromkeys([*reads, *opcode.implicit_reads])),
-            tuple(dict.fromkeys([*writes, *opcode.implicit_writes])),
-            opcode.vector_bits,
-            opcode.element_bits,
-        )
+        name = self._names[number]
+        opcode = self[number] = _Opcode(name, definitions, vector_bits, element_bits, reads, writes)
+        return opcode
 
 
 @cache
-def _reader(architecture: str) -> _Reader:
-    return _Reader(architecture)
+def _vocabulary(architecture: str) -> tuple[object, ...]:
+    """What runtime/python/instructions.c needs to give the decoder's numbers their names."""
+    opcodes = _Opcodes(architecture)
+    names = register_names(architecture), opcodes.wholes, opcodes, tuple(Flow)
+    return decoder_handle(architecture), architecture, *names, Instruction, Access, Update, Linear
+
+
+def _error(architecture: str, code: Code, offset: int, address: int) -> DecodeError:
+    facts = ARCHITECTURES[architecture]
+    rest = bytes(code[offset : offset + facts.longest_instruction])
+    completed = rest.ljust(facts.longest_instruction, b"\0")
+    if len(rest) < facts.alignment or _core.decode_at(decoder_handle(architecture), completed, 0):
+        message = f"the code ends inside the instruction at {address:#x} ({rest.hex(' ')})"
+    else:
+        message = f"the bytes at {address:#x} are no {facts.title} instruction ({rest.hex(' ')})"
+    return DecodeError(message, offset, address)
 
 
 def decode_one(architecture: str, code: Code, address: int = 0) -> Instruction:
     """The instruction that `code` starts with, or its lone prefix. Raises DecodeError."""
-    return _reader(architecture).read(code, 0, address, alone=True)
+    found: list[Instruction]
+    found, _ = _core.decode_instructions(_vocabulary(architecture), code, address, True)
+    if not found:
+        raise _error(architecture, code, 0, address)
+    return found[0]
 
 
 def outline(architecture: str, code: bytes) -> Outline | None:
@@ -175,12 +131,9 @@ def outline(architecture: str, code: bytes) -> Outline | None:
 
 def decode(architecture: str, code: Code, address: int = 0) -> tuple[Instruction, ...]:
     """Every instruction of `code`, which starts at `address`. Raises DecodeError."""
-    read = _reader(architecture).read
-    instructions = []
-    offset = 0
-    while offset < len(code):
-        instructions.append(read(code, offset, address + offset))
-        offset += len(instructions[-1].code)
+    instructions, end = _core.decode_instructions(_vocabulary(architecture), code, address, False)
+    if end < len(code):
+        raise _error(architecture, code, end, address + end)
     return tuple(instructions)
 
 

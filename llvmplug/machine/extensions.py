@@ -76,6 +76,12 @@ def lacking_extensions(architecture: str, features: frozenset[str]) -> tuple[str
     return tuple(_first_lacking(requirement, features) for requirement in requirements)
 
 
+@lru_cache(maxsize=16)
+def lacking_flags(architecture: str, features: frozenset[str]) -> bytes:
+    """The same for the C core: whether there is such an extension."""
+    return bytes(name is not None for name in lacking_extensions(architecture, features))
+
+
 def missing_extension(instruction: "Instruction", features: frozenset[str]) -> str | None:
     """The name of an extension that `instruction` needs and a CPU with `features` lacks."""
     row = _core.decode_at(decoder_handle(instruction.architecture), instruction.code, 0, True)

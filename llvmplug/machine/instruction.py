@@ -1,4 +1,7 @@
-"""A decoded instruction. Registers go by LLVM's names ("RAX", "YMM1", "X0"); "" is none."""
+"""A decoded instruction. Registers go by LLVM's names ("RAX", "YMM1", "X0"); "" is none.
+
+The C core makes and reads these tuples by position; see runtime/python/tuples.h.
+"""
 
 from typing import NamedTuple
 

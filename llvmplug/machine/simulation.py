@@ -99,6 +99,13 @@ class Lifetime(NamedTuple):
     blocker: int | None
 
 
+class Spread(NamedTuple):
+    """The cycles an iteration for which each of `CpuModel.ports` is held."""
+
+    by_instruction: tuple[tuple[float, ...], ...]
+    total: tuple[float, ...]
+
+
 class Simulation(NamedTuple):
     """The result of one run."""
 
@@ -106,7 +113,8 @@ class Simulation(NamedTuple):
     # The steady state, whatever the number of iterations.
     cycles_per_iteration: float
     timings: tuple[Timing, ...]
-    # Cycles an iteration that each instruction holds each of `CpuModel.ports`.
-    pressure: tuple[tuple[float, ...], ...]
+    # What each instruction waits for in the steady state.
+    dependencies: tuple[Dependency, ...]
+    spread: Spread
     # A lifetime for each instruction of the iterations asked for, in program order.
     timeline: tuple[Lifetime, ...]

@@ -1,28 +1,33 @@
 """Running instructions, given in the order in which they execute, through the C simulator."""
 
-import struct
 from collections.abc import Sequence
+from functools import lru_cache
 
 from llvmplug.errors import LimitError, McaError
 from llvmplug.machine import _core, limits
 from llvmplug.machine.instruction import Instruction, Outline
+from llvmplug.machine.instruction_set import register_names
 from llvmplug.machine.model import CpuModel
+from llvmplug.machine.shared.code import Want
 from llvmplug.machine.shared.records import LIFETIME
-from llvmplug.machine.shared.simulator import Want
 from llvmplug.machine.simulation import (
     Delay,
     Dependency,
     Lifetime,
     Settings,
     Simulation,
+    Spread,
     Timing,
     Wait,
 )
-from llvmplug.machine.steps import CompiledSteps
+from llvmplug.machine.timings import timings
 
 DEFAULTS = Settings()
 
 Instructions = Sequence[Instruction | Outline]
+
+# Plain numbers, since looking up or combining the members of a Flag is slow.
+_TOTAL, _STEADY, _TIMINGS, _DEPENDENCIES, _PRESSURE, _EVERY_CYCLE = map(int, Want)
 
 
 class UnsupportedInstruction(McaError):
@@ -33,7 +38,9 @@ class UnsupportedInstruction(McaError):
         self.index = index
 
 
-def _settings_row(settings: Settings, count: int) -> tuple[int | bytes, ...]:
+@lru_cache(maxsize=256)
+def _settings_row(settings: Settings) -> tuple[int, ...]:
+    """All but `broken`."""
     limits.check_limit("iterations", settings.iterations, limits.MAX_ITERATIONS, least=1)
     limits.check_limit("the dispatch width", settings.dispatch_width, limits.MAX_DISPATCH_WIDTH)
     limits.check_limit("the latency of a call", settings.call_latency, limits.MAX_LATENCY)
@@ -52,12 +59,17 @@ def _settings_row(settings: Settings, count: int) -> tuple[int | bytes, ...]:
         settings.plain,
         settings.lifted,
         sum(1 << port for port in settings.free_ports),
-        bytes(index in settings.broken for index in range(count)) if settings.broken else b"",
     )
 
 
-class _Code:
-    """Instructions as the C core takes them."""
+def _lifetime(row: tuple[int, ...]) -> Lifetime:
+    dispatched, ready, issued, executed, retired, delay, wait, blocker = row
+    cause = Delay(delay), Wait(wait), blocker if blocker >= 0 else None
+    return Lifetime(dispatched, ready, issued, executed, retired, *cause)
+
+
+class LoadedCode:
+    """Instructions that the C core has decoded for one model, to be run under any settings."""
 
     def __init__(self, model: CpuModel, instructions: Instructions) -> None:
         count = len(instructions)
@@ -67,32 +79,25 @@ class _Code:
                 f"{model.cpu.name} is an {model.cpu.architecture} CPU, "
                 f"and this code is {instructions[0].architecture}"
             )
-        self.model, self.instructions = model, instructions
-        codes = [instruction.code for instruction in instructions]
-        places = [0] * (3 * count)
-        places[0::3] = map(len, codes)
-        places[1::3] = [instruction.address % 2**64 for instruction in instructions]
-        places[2::3] = [
-            (i.mode.bits << 8 | i.mode.given if i.mode else 0)
-            | (0 if i.latency is None else i.latency + 1 << 32)
-            for i in instructions
-        ]
-        self.code, self.places = b"".join(codes), struct.pack(f"={3 * count}Q", *places)
+        self._model, self._instructions = model, instructions
+        self._handle = _core.open_code(model.handle, tuple(instructions))
 
-    def run(
+    def _run(
         self, settings: Settings, wanted: int, timeline: int = 0, log_limit: int = 0
-    ) -> tuple[float, int, tuple[bytes, bytes, bytes] | None, bytes, bytes, bytes]:
-        row = _settings_row(settings, len(self.instructions))
-        if settings.step_every_cycle and wanted & Want.CYCLES:
-            wanted |= Want.RECORDS | Want.EVERY_CYCLE
+    ) -> "_core.Simulated":
+        model, broken = self._model, b""
+        if settings.broken:
+            broken = bytes(map(settings.broken.__contains__, range(len(self._instructions))))
+            settings = settings._replace(broken=frozenset())
+        row = (*_settings_row(settings), broken)
+        wanted |= _EVERY_CYCLE * settings.step_every_cycle
+        naming = wanted & _DEPENDENCIES and (Dependency, register_names(model.cpu.architecture))
         try:
-            return _core.simulate(
-                self.model.handle, self.code, self.places, row, wanted, timeline, log_limit
-            )
+            return _core.simulate(self._handle, row, wanted, timeline, log_limit, naming)
         except LookupError as error:
             index = error.args[0]
-            name = self.instructions[index].name
-            message = f"the model of {self.model.cpu.name} has no timing for {name}"
+            name = self._instructions[index].name
+            message = f"the model of {model.cpu.name} has no timing for {name}"
             raise UnsupportedInstruction(message, index) from None
         except OverflowError:
             raise LimitError(
@@ -100,31 +105,53 @@ class _Code:
                 "Ask for fewer iterations."
             ) from None
 
-    def program(self, graph: tuple[bytes, bytes, bytes] | None) -> CompiledSteps:
-        assert graph is not None
-        return CompiledSteps(self.model, *graph)
+    def last_lacking(self, lacking: bytes) -> tuple[int, int] | None:
+        """The index and requirement of the last instruction whose requirement is flagged."""
+        return _core.last_lacking(self._handle, lacking)
+
+    def describe(self, settings: Settings) -> tuple[Timing, ...]:
+        """What the model says of each instruction."""
+        return timings(self._model, self._run(settings, _TIMINGS)[2])
+
+    def steady_cycles(self, settings: Settings) -> float:
+        """The cycles of an iteration in the steady state."""
+        return self._run(settings, _STEADY)[1]
+
+    def total_cycles(self, settings: Settings) -> int:
+        """The cycles of all the iterations, from an empty pipeline."""
+        return self._run(settings, _TOTAL)[0]
+
+    def spread(self, settings: Settings) -> Spread:
+        """How the iterations load the ports."""
+        return Spread(*self._run(settings, _TOTAL | _PRESSURE)[4])
+
+    def simulate(
+        self, settings: Settings, timeline: int = 0, pressure: bool = True, steady: bool = True
+    ) -> Simulation:
+        """Run the code, and keep the lifetimes of its first `timeline` iterations.
+
+        Without `pressure`, the spread is empty. Without `steady`, so are the dependencies, and the
+        cycles per iteration are 0.
+        """
+        timeline = min(timeline, settings.iterations)
+        rows = timeline * len(self._instructions)
+        limits.check_limit("the number of rows in a timeline", rows, limits.MAX_TIMELINE_ROWS)
+        wanted = _TOTAL | _TIMINGS | _PRESSURE * pressure | (_STEADY | _DEPENDENCIES) * steady
+        total, cycles, keys, links, spread, lifetimes, _ = self._run(settings, wanted, timeline)
+        lives = tuple(map(_lifetime, LIFETIME.each(lifetimes)))
+        return Simulation(total, cycles, timings(self._model, keys), links, Spread(*spread), lives)
+
+    def event_log(self, settings: Settings) -> memoryview:
+        """Every event of a run under LLVM's rules, as rows of `LOG_ROW`."""
+        assert not self._model.is_tuned
+        return memoryview(self._run(settings, _TOTAL, log_limit=limits.MAX_EVENTS)[6]).cast("i")
 
 
 def describe(
     model: CpuModel, instructions: Instructions, settings: Settings = DEFAULTS
 ) -> tuple[Timing, ...]:
-    """What the model says of each instruction."""
-    code = _Code(model, instructions)
-    return code.program(code.run(settings, Want.GRAPH)[2]).timings()
-
-
-def dependencies(
-    model: CpuModel, instructions: Instructions, settings: Settings = DEFAULTS
-) -> tuple[Dependency, ...]:
-    """What each instruction waits for in the steady state."""
-    code = _Code(model, instructions)
-    return code.program(code.run(settings, Want.GRAPH)[2]).dependencies()
-
-
-def _lifetime(row: tuple[int, ...]) -> Lifetime:
-    dispatched, ready, issued, executed, retired, delay, wait, blocker = row
-    cause = Delay(delay), Wait(wait), blocker if blocker >= 0 else None
-    return Lifetime(dispatched, ready, issued, executed, retired, *cause)
+    """`LoadedCode.describe`, for code that is needed once."""
+    return LoadedCode(model, instructions).describe(settings)
 
 
 def simulate(
@@ -133,34 +160,5 @@ def simulate(
     settings: Settings = DEFAULTS,
     timeline_iterations: int = 0,
 ) -> Simulation:
-    """Run the code, and keep the lifetimes of its first `timeline_iterations` iterations."""
-    code = _Code(model, instructions)
-    timeline_iterations = min(timeline_iterations, settings.iterations)
-    rows = timeline_iterations * len(instructions)
-    limits.check_limit("the number of rows in a timeline", rows, limits.MAX_TIMELINE_ROWS)
-    steady, total, graph, cycles, lifetimes, _ = code.run(
-        settings, Want.GRAPH | Want.CYCLES | Want.RECORDS, timeline_iterations
-    )
-    held = list(struct.iter_unpack(f"={len(model.ports)}q", cycles))
-    shares = {row: tuple([each / settings.iterations for each in row]) for row in set(held)}
-    pressure = tuple(map(shares.__getitem__, held))
-    timeline = tuple(map(_lifetime, LIFETIME.each(lifetimes)))
-    return Simulation(total, steady, code.program(graph).timings(), pressure, timeline)
-
-
-def sweep_settings(
-    model: CpuModel, instructions: Instructions, settings: Sequence[Settings]
-) -> list[tuple[float, int]]:
-    """Only (cycles_per_iteration, total_cycles), under each of `settings`."""
-    code = _Code(model, instructions)
-    return [code.run(one, Want.CYCLES)[:2] for one in settings]
-
-
-def event_log(
-    model: CpuModel, instructions: Instructions, settings: Settings = DEFAULTS
-) -> memoryview:
-    """Every event of a run under LLVM's rules, as rows of `LOG_ROW`."""
-    assert not model.is_tuned
-    code = _Code(model, instructions)
-    log = code.run(settings, Want.CYCLES | Want.RECORDS, log_limit=limits.MAX_EVENTS)[5]
-    return memoryview(log).cast("i")
+    """`LoadedCode.simulate`, for code that is needed once."""
+    return LoadedCode(model, instructions).simulate(settings, timeline_iterations)

@@ -152,6 +152,14 @@ class Image:
         symbols = self.file.symbols() if self.file.is_relocatable else []
         return symbols[index] if not rest and 0 < index < len(symbols) else None
 
+    def has_fixups(self, begin: int, end: int) -> bool:
+        """Whether a relocation lies in a range."""
+        section = self.section_at(begin) if self.file.is_relocatable else None
+        if not section:
+            return False
+        base = self.bases[section.index]
+        return not self.fixups(section).places.keys().isdisjoint(range(begin - base, end - base))
+
     def relocated_symbol(self, begin: int, end: int) -> str | None:
         """The name of what a relocation within an instruction refers to."""
         section = self.section_at(begin) if self.file.is_relocatable else None

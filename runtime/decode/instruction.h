@@ -8,7 +8,7 @@
 
 #include "shared.h"
 
-enum { MAX_OPERANDS = 16 };
+enum { MAX_OPERANDS = 16, MAX_UPDATES = 2 };
 
 enum {
   PREFIX_LOCK = 1,
@@ -41,6 +41,11 @@ typedef enum {
   FLOW_INVALID, /* only in a sweep: bytes that are no instruction */
 } Flow;
 SHARED_ENUM(Flow, FLOW_);
+
+/* Whether the instruction itself says where it goes. */
+static inline bool is_direct(Flow flow) {
+  return flow == FLOW_JUMP || flow == FLOW_BRANCH || flow == FLOW_CALL;
+}
 
 /* base + index * scale + offset, from register values before the instruction. Registers are named
  * by their widest form (RAX for EAX, X0 for W0). */
@@ -76,7 +81,7 @@ typedef struct {
   uint8_t access_count, update_count;
   int64_t target; /* of a direct jump, branch or call, from the instruction's first byte */
   Access accesses[2];
-  Update updates[2];
+  Update updates[MAX_UPDATES];
 } Effects;
 
 /* State that one instruction sets, and that changes what later ones do: RISC-V's vector type. Its

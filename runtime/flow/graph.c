@@ -65,7 +65,7 @@ size_t graph_block_at(const Graph *graph, uint64_t address) {
 
 /* The part that holds `address`, or `part_count`. */
 static size_t part_at(const Function *f, uint64_t address) {
-  size_t i = lower_bound(f->parts, f->part_count, sizeof(Part), address + 1);
+  size_t i = lower_bound(f->parts, f->part_count, sizeof(CodePart), address + 1);
   return i && address - f->parts[i - 1].address < f->parts[i - 1].size ? i - 1 : f->part_count;
 }
 
@@ -84,11 +84,11 @@ static bool ends_block(Flow flow) {
   return flow != FLOW_NEXT && flow != FLOW_SYSTEM && !is_call(flow);
 }
 
-static bool decode_in(const Builder *b, const Part *part, size_t offset, Instruction *out) {
+static bool decode_in(const Builder *b, const CodePart *part, size_t offset, Instruction *out) {
   return decode_instruction(b->decoder, part->code + offset, part->size - offset, out);
 }
 
-static uint64_t target_of(const Builder *b, const Part *part, size_t offset) {
+static uint64_t target_of(const Builder *b, const CodePart *part, size_t offset) {
   Instruction instruction;
   int64_t distance = 0;
   if (decode_in(b, part, offset, &instruction))
@@ -121,7 +121,7 @@ static void reach_successors(Builder *b, uint64_t address, Flow flow, int64_t di
 /* Decodes from `address` to the end of its block, or to code that is already known. */
 static void explore_run(Builder *b, uint64_t address) {
   size_t p = part_at(b->function, address);
-  const Part *part = &b->function->parts[p];
+  const CodePart *part = &b->function->parts[p];
   Byte *bytes = b->bytes[p];
   Instruction instruction;
   int64_t distance = 0;
@@ -167,7 +167,7 @@ static bool is_padding(const Function *f, const Instruction *instruction) {
 static void adopt_orphans(Builder *b) {
   const Function *f = b->function;
   for (size_t p = 0; p < f->part_count; p++) {
-    const Part *part = &f->parts[p];
+    const CodePart *part = &f->parts[p];
     for (size_t offset = 0, step; offset < part->size; offset += step) {
       Instruction instruction;
       step = decoder_alignment(b->decoder);
@@ -185,7 +185,7 @@ static void adopt_orphans(Builder *b) {
 }
 
 static void add_block(Builder *b, Graph *graph, size_t p, size_t offset) {
-  const Part *part = &b->function->parts[p];
+  const CodePart *part = &b->function->parts[p];
   const Byte *bytes = b->bytes[p];
   Block block = {.begin = part->address + offset, .orphan = bytes[offset].orphan};
   do {
@@ -216,7 +216,7 @@ static void add_edges(Builder *b, Graph *graph, Block *block) {
   if (!ends_block(block->flow) || block->flow == FLOW_BRANCH)
     add_edge(b, graph, block->end);
   if (block->flow == FLOW_JUMP || block->flow == FLOW_BRANCH) {
-    const Part *part = &f->parts[part_at(f, block->last)];
+    const CodePart *part = &f->parts[part_at(f, block->last)];
     add_edge(b, graph, target_of(b, part, block->last - part->address));
   }
   size_t i = block->flow == FLOW_INDIRECT_JUMP ? first_jump(f, block->last) : f->jump_count;

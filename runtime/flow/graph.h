@@ -10,7 +10,7 @@ typedef struct {
   uint64_t address;
   const uint8_t *code;
   size_t size;
-} Part;
+} CodePart;
 
 /* Where an indirect jump may go. A target of 0 stands for all code that nothing else reaches. */
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 } Jump;
 
 typedef struct {
-  const Part *parts;       /* by address, and disjoint */
+  const CodePart *parts;   /* by address, and disjoint */
   const uint64_t *roots;   /* where control may enter, the main entry first */
   const Jump *jumps;       /* by `from` */
   const uint64_t *stops;   /* the calls that never return, by address */

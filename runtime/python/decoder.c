@@ -1,6 +1,6 @@
 /* The decoder's Python functions. machine/decoder.py gives their results names. */
-#include "bindings.h"
 #include "decode/sweep.h"
+#include "tuples.h"
 
 static const char HANDLE_NAME[] = "llvmplug.decoder";
 
@@ -31,32 +31,8 @@ static PyObject *operand_row(const void *items, size_t i) {
   return PyLong_FromLongLong(((const int64_t *)items)[i]);
 }
 
-/* Borrowed. */
-static PyObject *truth(bool value) { return value ? Py_True : Py_False; }
-
-static PyObject *access_row(const void *items, size_t i) {
-  const Access *a = (const Access *)items + i;
-  return Py_BuildValue("(iiiL)iOOiOO", a->address.base, a->address.index, a->address.scale,
-                       (long long)a->address.offset, a->size, truth(a->loads), truth(a->stores),
-                       a->segment, truth(a->pc_relative), truth(a->opaque));
-}
-
-static PyObject *update_row(const void *items, size_t i) {
-  const Update *u = (const Update *)items + i;
-  return Py_BuildValue("i(iiiL)OO", u->target, u->value.base, u->value.index, u->value.scale,
-                       (long long)u->value.offset, truth(u->pc_relative), truth(u->from_page));
-}
-
-static PyObject *tuple_of(const void *items, size_t count, PyObject *row(const void *, size_t)) {
-  PyObject *tuple = PyTuple_New((Py_ssize_t)count);
-  for (size_t i = 0; tuple && i < count; i++) {
-    PyObject *item = row(items, i);
-    if (!item || PyTuple_SetItem(tuple, (Py_ssize_t)i, item) < 0)
-      Py_CLEAR(tuple);
-  }
-  return tuple;
-}
-
+/* An outline of one instruction: its opcode, length, which operands are registers, the operands,
+ * its flow and its requirement. */
 static PyObject *decode_at(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *handle;
   Py_buffer code;
@@ -70,20 +46,13 @@ static PyObject *decode_at(PyObject *Py_UNUSED(module), PyObject *arguments) {
       decoder && offset >= 0 && offset < code.len &&
       (is_statement ? decode_statement : decode_instruction)(
           decoder, (const uint8_t *)code.buf + offset, (size_t)(code.len - offset), &found);
-  Effects effects;
-  if (valid) {
-    decode_effects(decoder, &found, &effects);
-    effects.flow =
-        (uint8_t)decode_flow_within(decoder, &found, code.buf, (size_t)offset, &effects.target);
-  }
+  int64_t target;
+  Flow flow = valid ? decode_flow_within(decoder, &found, code.buf, (size_t)offset, &target) : 0;
   PyBuffer_Release(&code);
   if (!valid)
     return decoder ? Py_NewRef(Py_None) : NULL;
-  return Py_BuildValue("iiiNiLNNI", found.opcode, found.length, found.register_operands,
-                       tuple_of(found.operands, found.operand_count, operand_row), effects.flow,
-                       (long long)effects.target,
-                       tuple_of(effects.accesses, effects.access_count, access_row),
-                       tuple_of(effects.updates, effects.update_count, update_row),
+  return Py_BuildValue("iiiNiI", found.opcode, found.length, found.register_operands,
+                       tuple_of(found.operand_count, operand_row, found.operands), flow,
                        decode_requirement(decoder, &found));
 }
 

@@ -17,9 +17,9 @@ static void *rows_of(PyObject *bytes, size_t row_size, size_t *count) {
 }
 
 /* The parts of a tuple of (address, bytes), whose bytes they borrow. */
-static Part *parts_of(PyObject *tuple, size_t *count) {
+static CodePart *parts_of(PyObject *tuple, size_t *count) {
   *count = (size_t)PyTuple_Size(tuple);
-  Part *parts = PyMem_Calloc(*count, sizeof *parts);
+  CodePart *parts = PyMem_Calloc(*count, sizeof *parts);
   if (!parts)
     PyErr_NoMemory();
   for (size_t i = 0; i < *count && !PyErr_Occurred(); i++) {
@@ -27,7 +27,7 @@ static Part *parts_of(PyObject *tuple, size_t *count) {
     PyObject *code;
     if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "KS", &address, &code))
       break;
-    parts[i] = (Part){address, (uint8_t *)PyBytes_AsString(code), (size_t)PyBytes_Size(code)};
+    parts[i] = (CodePart){address, (uint8_t *)PyBytes_AsString(code), (size_t)PyBytes_Size(code)};
     if (address + parts[i].size < address ||
         (i && address < parts[i - 1].address + parts[i - 1].size))
       PyErr_SetString(PyExc_ValueError, "the parts of a function overlap or are out of order");

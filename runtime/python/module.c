@@ -5,11 +5,11 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_core"};
 
 PyMODINIT_FUNC PyInit__core(void) {
   PyObject *module = PyModule_Create(&definition);
-  if (module && (PyModule_AddFunctions(module, calibrate_functions) < 0 ||
-                 PyModule_AddFunctions(module, decoder_functions) < 0 ||
-                 PyModule_AddFunctions(module, flow_functions) < 0 ||
-                 PyModule_AddFunctions(module, replay_functions) < 0 ||
-                 PyModule_AddFunctions(module, simulator_functions) < 0))
-    Py_CLEAR(module);
+  PyMethodDef *tables[] = {calibrate_functions, chain_functions,     code_functions,
+                           decoder_functions,   flow_functions,      instruction_functions,
+                           replay_functions,    simulator_functions, stride_functions};
+  for (size_t i = 0; module && i < sizeof tables / sizeof *tables; i++)
+    if (PyModule_AddFunctions(module, tables[i]) < 0)
+      Py_CLEAR(module);
   return module;
 }

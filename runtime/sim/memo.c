@@ -27,8 +27,14 @@ Fingerprint fingerprint_of(const Program *program) {
   Fingerprint hash = {program->steps.count, program->lap_start};
   absorb_pair(&hash, (int64_t)program->notes.count, program->credit_limit);
   absorb_pair(&hash, (int64_t)program->steps_per_iteration, program->lane_vectors);
-  for (unsigned i = 0; i < program->lane_vectors; i++)
+  absorb_pair(&hash, program->width, program->retire_width);
+  absorb_pair(&hash, program->micro_op_queue, program->decoder_throughput);
+  absorb_pair(&hash, program->ring_size, program->longest_delay);
+  absorb(&hash, program->free_ports);
+  for (unsigned i = 0; i < program->lane_vectors; i++) {
     absorb_lanes(&hash, program->window[i]);
+    absorb_lanes(&hash, program->intakes[i]);
+  }
   for (size_t at = 0; at < program->steps.count; at++) {
     const Step *step = &program->steps.items[at];
     const StepDetail *detail = &program->details.items[at];

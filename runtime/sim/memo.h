@@ -1,4 +1,4 @@
-/* Outcomes that a batch has already found. Blocks that differ only in constants or in the names of
+/* Outcomes that have already been found. Blocks that differ only in constants or in the names of
  * registers compile to the same program, and about a third of real ones do. Threads share it. */
 #ifndef MCA_MEMO_H
 #define MCA_MEMO_H
@@ -23,7 +23,7 @@ typedef struct {
   size_t mask;
 } Memo;
 
-/* Covers all that the outcome of a batch's program depends on. */
+/* Covers all that the outcome of a model's program depends on, but for the iterations. */
 Fingerprint fingerprint_of(const Program *program);
 
 bool memo_open(Memo *memo, size_t blocks);

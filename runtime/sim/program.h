@@ -99,7 +99,6 @@ typedef enum {
   EDGE_ORDER,      /* may issue once the producer has issued */
   EDGE_INTERNAL,   /* between micro-ops of one instruction */
 } EdgeKind;
-SHARED_ENUM(EdgeKind, EDGE_);
 
 /* A step may issue `delay` cycles (often negative) after the step `distance` before it is done. */
 typedef struct {
@@ -165,7 +164,6 @@ typedef struct Step {
 } Step;
 
 typedef enum { PART_MAIN, PART_LOAD, PART_UPDATE, PART_STORE, PART_OTHER } Part;
-SHARED_ENUM(Part, PART_);
 enum { MOVE_CANDIDATE = 4, MOVE_ELIMINATED = 1, MOVE_OF_ZERO = 2, MOVE_SWAP = 8 };
 
 /* What only reports and the in-order pipeline need of a step. */
@@ -194,17 +192,6 @@ typedef struct {
   int32_t timing, flags, micro_ops, latency;
 } Note;
 SHARED_ROW(Note, 16);
-
-/* A step and an edge of the steady state, as Python is given them. */
-typedef struct {
-  int32_t instruction, part, usage, latency, slots;
-} ListedStep;
-SHARED_ROW(ListedStep, 20);
-
-typedef struct {
-  int32_t consumer, distance, delay, kind, reg;
-} ListedEdge;
-SHARED_ROW(ListedEdge, 20);
 
 typedef struct {
   const Model *model;

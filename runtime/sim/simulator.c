@@ -63,16 +63,6 @@ static bool reset(Pipeline *pipeline, const Program *program, int64_t iterations
   return true;
 }
 
-static Status run(Pipeline *pipeline, const Program *program, int64_t iterations, int64_t standard,
-                  Observer *observer) {
-  pipeline->observer = observer;
-  pipeline->source = NULL;
-  if (!reset(pipeline, program, iterations, standard) ||
-      (observer && !observer_reset(observer, program)))
-    return OUT_OF_MEMORY;
-  return program->model->core->in_order ? run_in_order(pipeline) : run_out_of_order(pipeline);
-}
-
 static size_t stuck_instruction(const Pipeline *pipeline) {
   int64_t oldest = oldest_position(pipeline);
   const Step *step =
@@ -80,28 +70,61 @@ static size_t stuck_instruction(const Pipeline *pipeline) {
   return detail_of(pipeline->program, step)->instruction;
 }
 
+static Status run(Simulator *simulator, int64_t iterations, bool ends_on_repeat, Observer *observer,
+                  Interrupt interrupt) {
+  Pipeline *pipeline = &simulator->pipeline;
+  Program *program = &simulator->program;
+  pipeline->observer = observer;
+  pipeline->source = NULL;
+  pipeline->interrupt = interrupt;
+  pipeline->repeat.ends_run = ends_on_repeat;
+  if (!reset(pipeline, program, iterations, standard_iterations(program)) ||
+      (observer && !observer_reset(observer, program)))
+    return OUT_OF_MEMORY;
+  Status status =
+      program->model->core->in_order ? run_in_order(pipeline) : run_out_of_order(pipeline);
+  if (status == UNSUPPORTED)
+    program->unsupported = stuck_instruction(pipeline);
+  return status;
+}
+
+/* After a run that repeated in time, or was of standard length. */
+static double steady_cycles(const Pipeline *pipeline) {
+  const Repeat *repeat = &pipeline->repeat;
+  int64_t steps = (int64_t)pipeline->program->steps_per_iteration;
+  if (repeat->period_steps)
+    return (double)(repeat->period_cycles * steps) / (double)repeat->period_steps;
+  return (double)(pipeline->mark_cycles[1] - pipeline->mark_cycles[0]) /
+         (double)measured_span(standard_iterations(pipeline->program));
+}
+
+Status simulator_time(Simulator *simulator, const Settings *settings, Observer *observer,
+                      Interrupt interrupt, Outcome *outcome) {
+  Status status = run(simulator, settings->iterations, false, observer, interrupt);
+  outcome->total_cycles = simulator->pipeline.now + 1 + simulator->pipeline.skipped_cycles;
+  return status;
+}
+
+Status simulator_settle(Simulator *simulator, Interrupt interrupt, Outcome *outcome) {
+  Status status = run(simulator, standard_iterations(&simulator->program), true, NULL, interrupt);
+  if (status == DONE)
+    outcome->cycles_per_iteration = steady_cycles(&simulator->pipeline);
+  return status;
+}
+
 Status simulator_run(Simulator *simulator, const Settings *settings, Observer *observer,
                      Interrupt interrupt, Outcome *outcome) {
-  Pipeline *pipeline = &simulator->pipeline;
-  const Program *program = &simulator->program;
-  const Repeat *repeat = &pipeline->repeat;
-  int64_t standard = standard_iterations(program), steps = (int64_t)program->steps_per_iteration;
-  pipeline->interrupt = interrupt;
-  Status status = run(pipeline, program, settings->iterations, standard, observer);
-  if (status == UNSUPPORTED)
-    simulator->program.unsupported = stuck_instruction(pipeline);
+  Status status = simulator_time(simulator, settings, observer, interrupt, outcome);
   if (status != DONE)
     return status;
-  outcome->total_cycles = pipeline->now + 1 + pipeline->skipped_cycles;
-
+  const Repeat *repeat = &simulator->pipeline.repeat;
+  int64_t standard = standard_iterations(&simulator->program);
+  int64_t steps = (int64_t)simulator->program.steps_per_iteration;
   bool repeated_in_time = repeat->period_steps && repeat->found_at < standard * steps;
   if (!repeated_in_time && settings->iterations != standard)
-    status = run(pipeline, program, standard, standard, NULL);
-  outcome->cycles_per_iteration =
-      repeat->period_steps ? (double)(repeat->period_cycles * steps) / (double)repeat->period_steps
-                           : (double)(pipeline->mark_cycles[1] - pipeline->mark_cycles[0]) /
-                                 (double)measured_span(standard);
-  return status;
+    return simulator_settle(simulator, interrupt, outcome);
+  outcome->cycles_per_iteration = steady_cycles(&simulator->pipeline);
+  return DONE;
 }
 
 Status simulator_follow(Simulator *simulator, StepSource *source, Interrupt interrupt) {

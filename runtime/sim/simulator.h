@@ -24,7 +24,11 @@ typedef struct {
 Status simulator_compile(Simulator *simulator, const Model *model, Code code,
                          const Settings *settings);
 
-/* Runs what was last compiled. `observer` may be null. */
+/* Each runs what was last compiled. The first finds only the total cycles, the second only the
+ * steady state, and the third both. `observer` may be null. */
+Status simulator_time(Simulator *simulator, const Settings *settings, Observer *observer,
+                      Interrupt interrupt, Outcome *outcome);
+Status simulator_settle(Simulator *simulator, Interrupt interrupt, Outcome *outcome);
 Status simulator_run(Simulator *simulator, const Settings *settings, Observer *observer,
                      Interrupt interrupt, Outcome *outcome);
 

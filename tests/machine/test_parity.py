@@ -8,7 +8,7 @@ from llvmplug.machine.cpus import find_cpu
 from llvmplug.machine.decoder import decode
 from llvmplug.machine.model import load_model
 from llvmplug.machine.simulation import Settings
-from llvmplug.machine.simulator import sweep_settings
+from llvmplug.machine.simulator import LoadedCode
 from tests.machine.recorded import MODELS, assembled_blocks, recorded, recorded_blocks
 from tests.tools import need
 
@@ -38,9 +38,11 @@ def test_options_act_as_llvm_mcas_do(name, flag):
     need("llvm-mca-22")
     cpu = find_cpu(name)
     blocks = assembled_blocks(cpu.architecture, 60, seed=flag)
-    settings = [Settings(iterations=37, **OPTIONS[flag])]
+    settings = Settings(iterations=37, **OPTIONS[flag])
     model = load_model(cpu, "llvm")
-    ours = [sweep_settings(model, decode(cpu.architecture, b.code), settings)[0][1] for b in blocks]
+    ours = [
+        LoadedCode(model, decode(cpu.architecture, b.code)).total_cycles(settings) for b in blocks
+    ]
     assert ours == llvm_mca_cycles(cpu.architecture, name, blocks, 37, (flag,))
 
 

@@ -15,11 +15,9 @@ from llvmplug.machine.decoder import decode, sweep
 from llvmplug.machine.model import load_model
 from llvmplug.machine.simulation import Limit, Settings, Wait
 from llvmplug.machine.simulator import (
+    LoadedCode,
     UnsupportedInstruction,
-    dependencies,
-    event_log,
     simulate,
-    sweep_settings,
 )
 from tests.machine.recorded import MODELS, recorded_blocks
 
@@ -64,7 +62,19 @@ any_settings = st.builds(
 def test_skipping_ahead_equals_plain_stepping(program, how):
     stepped = simulate(*program, how._replace(step_every_cycle=True), timeline_iterations=3)
     assert simulate(*program, how, timeline_iterations=3) == stepped
-    assert sweep_settings(*program, [how]) == [(stepped.cycles_per_iteration, stepped.total_cycles)]
+    # With no timeline the cycle loop is another, and each figure may be asked for alone.
+    assert simulate(*program, how) == stepped._replace(timeline=())
+    assert LoadedCode(*program).steady_cycles(how) == stepped.cycles_per_iteration
+    assert LoadedCode(*program).total_cycles(how) == stepped.total_cycles
+    assert LoadedCode(*program).spread(how) == stepped.spread
+
+
+@quick
+@given(programs(), st.lists(any_settings, min_size=2, max_size=6))
+def test_an_earlier_what_if_run_does_not_change_a_later_one(program, settings):
+    code = LoadedCode(*program)
+    afresh = [LoadedCode(*program).steady_cycles(how) for how in settings]
+    assert [code.steady_cycles(how) for how in settings] == afresh
 
 
 def port_bound(model, timings):
@@ -109,9 +119,10 @@ def test_a_simulation_never_beats_its_own_bounds(program):
     if model.is_tuned:  # LLVM lets an instruction reserve a whole group instead of using it
         assert result.total_cycles + slack >= 60 * port_bound(model, result.timings)
     assert (
-        result.total_cycles + slack >= 60 * max(map(sum, zip(*result.pressure, strict=True))) - 1e-6
+        result.total_cycles + slack
+        >= 60 * max(map(sum, zip(*result.spread.by_instruction, strict=True))) - 1e-6
     )
-    assert result.total_cycles + slack >= chain_bound(dependencies(model, code), 60)
+    assert result.total_cycles + slack >= chain_bound(result.dependencies, 60)
     assert (
         result.total_cycles
         >= 60 * sum(t.micro_ops for t in result.timings) / model.dispatch_width - slack
@@ -121,8 +132,8 @@ def test_a_simulation_never_beats_its_own_bounds(program):
 @quick
 @given(programs(), st.integers(1, 5000))
 def test_the_steady_state_does_not_depend_on_the_iterations(program, iterations):
-    short, long = sweep_settings(*program, [Settings(), Settings(iterations=iterations)])
-    assert short[0] == long[0]
+    short, long = simulate(*program), simulate(*program, Settings(iterations=iterations))
+    assert short.cycles_per_iteration == long.cycles_per_iteration
 
 
 @quick
@@ -192,7 +203,7 @@ def test_runs_past_a_limit_are_refused(monkeypatch):
         simulate(model, code, Settings(iterations=10**8), timeline_iterations=10**8)
     monkeypatch.setattr("llvmplug.machine.limits.MAX_EVENTS", 1000)
     with pytest.raises(LimitError, match="1,000 events"):
-        event_log(model, code, Settings(iterations=10**6))
+        LoadedCode(model, code).event_log(Settings(iterations=10**6))
 
 
 def test_a_signal_stops_a_long_simulation():

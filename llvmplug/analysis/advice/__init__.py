@@ -7,14 +7,12 @@ Nothing here is compiled: `mca try` does that.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from llvmplug.analysis.advice import dependencies, throughput, vectors
 from llvmplug.analysis.advice.branchless import Guessing, go_branchless
 from llvmplug.analysis.advice.idea import LEAST_SPEEDUP, Idea
 from llvmplug.analysis.explain.elements import Work
-from llvmplug.analysis.explain.flags import unfollowed_calls
 from llvmplug.analysis.explain.trial import Trial
 from llvmplug.analysis.results import Advice, Bound
 from llvmplug.arch.idioms import idioms_of
@@ -69,21 +67,24 @@ def advise(
     language: Language,
 ) -> tuple[Advice, ...]:
     """The changes that gain at least 5%, best first."""
-    if unfollowed_calls(trial):  # any gain would be a share of an unknown whole
+    if trial.unfollowed_calls:  # any gain would be a share of an unknown whole
         return ()
     rules: list[_Rule]
     if repeated:
         now, rules = trial.cycles, [partial(vectors.use_vectors, work=work), *_RULES]
     else:
-        now = trial.latency_of(trial.code)
+        now = trial.latency()
         rules = [partial(throughput.replace_divides, repeated=False)]
     if guessing:
         rules.append(partial(go_branchless, guessing=guessing))
     ideas = []
     for rule in rules:
-        with suppress(McaError):  # the model may have no timing for the changed code
-            if (idea := rule(trial)) and (by_hand or idea.hint not in _FOR_ASSEMBLY):
-                ideas.append(_within(bounds, idea))
+        try:
+            idea = rule(trial)
+        except McaError:  # the model may have no timing for the changed code
+            continue
+        if idea and (by_hand or idea.hint not in _FOR_ASSEMBLY):
+            ideas.append(_within(bounds, idea))
     gains = [idea for idea in ideas if 0 < idea.cycles * LEAST_SPEEDUP <= (idea.before or now)]
     kinds = {idea.kind for idea in gains}
     advice = (

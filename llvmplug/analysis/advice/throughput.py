@@ -10,7 +10,7 @@ from llvmplug.analysis.advice.unrolling import COPIES, cycles_unrolled, loop_ove
 from llvmplug.analysis.explain.bottleneck import busiest_ports, cycles_overlapped, port_users
 from llvmplug.analysis.explain.placement import FETCH_BYTES, cycles_if_aligned
 from llvmplug.analysis.explain.trial import Trial
-from llvmplug.arch.idioms import Role, idioms_of, plays
+from llvmplug.arch.idioms import Role, idioms_of, playing, plays
 from llvmplug.machine.decoder import decode_one
 from llvmplug.machine.simulation import Limit
 
@@ -21,7 +21,7 @@ _BINDING = 0.85
 
 def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
     """The gain if each divide were a multiply."""
-    places = [place for place, item in enumerate(trial.code) if plays(item, Role.DIVIDE)]
+    places = playing(trial.code, Role.DIVIDE)
     if not places:
         return None
     architecture = trial.model.cpu.architecture
@@ -34,7 +34,7 @@ def replace_divides(trial: Trial, repeated: bool = True) -> Idea | None:
     return Idea(
         "divide",
         f"multiply instead of dividing with {trial.mention(places)}",
-        trial.cycles_if(trial.brief, code) if repeated else trial.latency_of(code),
+        trial.cycles_if(trial.brief, code) if repeated else trial.latency(code=code),
         "divide-floating" if floating else "divide",
         places,
     )

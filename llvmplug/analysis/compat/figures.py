@@ -59,9 +59,9 @@ def summarize(model: CpuModel, run: Simulation, iterations: int, width: int) -> 
 
 def simulated_pressure(run: Simulation, iterations: int) -> Pressure:
     """The pressure that `run` saw. Totals are summed as whole cycles, so that they round alike."""
-    columns = zip(*run.pressure, strict=True)
+    columns = zip(*run.spread.by_instruction, strict=True)
     totals = [sum(round(share * iterations) for share in column) for column in columns]
-    return Pressure(run.pressure, [total / iterations for total in totals])
+    return Pressure(run.spread.by_instruction, [total / iterations for total in totals])
 
 
 def even_pressure(model: CpuModel, timings: Sequence[Timing]) -> Pressure:

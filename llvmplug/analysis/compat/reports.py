@@ -11,7 +11,7 @@ from llvmplug.analysis.parallel import parallel_map
 from llvmplug.errors import LimitError, McaError
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.simulation import Timing
-from llvmplug.machine.simulator import UnsupportedInstruction, describe, event_log, simulate
+from llvmplug.machine.simulator import LoadedCode, UnsupportedInstruction, describe
 
 if TYPE_CHECKING:
     from llvmplug.analysis.compat.bottlenecks import Bottlenecks
@@ -70,16 +70,16 @@ def _supported(
 
 def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport:
     views, settings = request.views, request.settings
-    instructions = [line.instruction for line in listing.lines]
+    code = LoadedCode(model, [line.instruction for line in listing.lines])
     if View.TABLES in views:
-        timings = describe(model, instructions, settings)
+        timings = code.describe(settings)
         pressure = (
             figures.even_pressure(model, timings) if View.RESOURCE_PRESSURE in views else None
         )
         return RegionReport(listing, timings, 1, pressure=pressure)
     iterations = settings.iterations
     shown = min(request.timeline_iterations, iterations) if View.TIMELINE in views else 0
-    run = simulate(model, instructions, settings, shown)
+    run = code.simulate(settings, shown, pressure=View.RESOURCE_PRESSURE in views, steady=False)
     width = settings.dispatch_width or model.dispatch_width
     report = RegionReport(listing, run.timings, iterations)
     if View.SUMMARY in views:
@@ -98,11 +98,11 @@ def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport
         from llvmplug.analysis.compat.bottlenecks import fold_bottlenecks
         from llvmplug.analysis.compat.statistics import fold_statistics
 
-        log, cycles = event_log(model, instructions, settings), run.total_cycles
+        log, cycles = code.event_log(settings), run.total_cycles
         if views & View.STATISTICS:
             report = report._replace(statistics=fold_statistics(log, model, run.timings, cycles))
         if View.BOTTLENECKS in views:
-            found = fold_bottlenecks(log, model, len(instructions), iterations, cycles)
+            found = fold_bottlenecks(log, model, len(listing.lines), iterations, cycles)
             report = report._replace(bottlenecks=found)
     return report
 

@@ -14,7 +14,7 @@ from llvmplug.analysis.explain.stalls import Stalls, moving_loads, reached_from,
 from llvmplug.analysis.explain.strides import Stream, Touch
 from llvmplug.analysis.explain.trial import Trial
 from llvmplug.analysis.results import Finding, Prediction
-from llvmplug.arch.idioms import Role, idioms_of, plays
+from llvmplug.arch.idioms import Role, idioms_of, playing, plays
 from llvmplug.machine.instruction import Instruction
 from llvmplug.machine.simulation import Dependency
 
@@ -86,23 +86,28 @@ def _scattered(trial: Trial) -> list[Touch]:
     largest = idioms_of(code[0].architecture).largest_result
     recurring = {link.consumer for chain in trial.chains for link in chain.recurrence}
     sources = moving_loads(trial)
-    sources |= {place for place, item in enumerate(code) if plays(item, Role.MULTIPLY)}
+    sources.update(playing(code, Role.MULTIPLY))
     sources |= {place for place in recurring if not _only_adds(code[place])}
+    comparisons = set(playing(code, Role.COMPARE))
 
     def is_wide(place: int) -> bool:
-        bound = largest(code[place])
-        return not plays(code[place], Role.COMPARE) and (bound is None or bound >= _SMALL_TABLE)
+        bound = 0 if place in comparisons else largest(code[place])
+        return bound is None or bound >= _SMALL_TABLE
 
     jumpy = reached_from(trial, sources, is_wide)
     by_address = set()
     holding: set[str] = set()  # the registers that have such a value
     for place, instruction in [*enumerate(code)] * 2:
-        addresses = (access.address for access in instruction.accesses)
-        if any(address.base in holding or address.index in holding for address in addresses):
-            by_address.add(place)
-        stepped = {update.target for update in instruction.updates if instruction.accesses}
-        written = set(instruction.writes) - stepped
-        holding = holding | written if place in jumpy else holding - written
+        written: Iterable[str] = instruction.writes
+        for access in instruction.accesses:
+            if access.address.base in holding or access.address.index in holding:
+                by_address.add(place)
+        if instruction.accesses and instruction.updates:
+            written = set(written).difference([update.target for update in instruction.updates])
+        if place in jumpy:
+            holding.update(written)
+        else:
+            holding.difference_update(written)
     return [
         touch
         for touch in trial.motion.irregular
@@ -154,10 +159,10 @@ def _lines_skipped_to(stream: Stream) -> int:
 
     An unrolled loop has a long stride too, but its accesses lie all along it.
     """
+    first = min([touch.address for touch in stream.touches])
     if stream.stride is None:
-        return len({touch.address // LINE_BYTES for touch in stream.touches})
+        return len({(touch.address - first) // LINE_BYTES for touch in stream.touches})
     stride = stream.stride
-    first = min(touch.address for touch in stream.touches)
     spans = sorted(((t.address - first) % stride, t.access.size) for t in stream.touches)
     gaps = sum(
         after - (start + size) >= LINE_BYTES // 2

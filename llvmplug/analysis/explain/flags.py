@@ -6,11 +6,11 @@ A *note* is one word beside a single instruction, such as "fused".
 
 from collections.abc import Iterator
 
-from llvmplug.analysis.explain.strides import Touch, is_unlisted_call
+from llvmplug.analysis.explain.strides import Touch
 from llvmplug.analysis.explain.trial import Trial
 from llvmplug.analysis.explain.vector_lengths import mode_flags
 from llvmplug.analysis.results import Finding
-from llvmplug.arch.idioms import Role, plays
+from llvmplug.arch.idioms import Role, playing
 from llvmplug.wording import count, series
 
 # What LLVM's models give an instruction that nobody timed.
@@ -19,8 +19,7 @@ _PLACEHOLDER_LATENCY = 100
 
 def path_flags(trial: Trial) -> Iterator[Finding]:
     """What the figures of this path leave out or assume."""
-    places = range(len(trial.code))
-    if calls := unfollowed_calls(trial):
+    if calls := trial.unfollowed_calls:
         callees = dict.fromkeys(_callee(trial, place) for place in calls)
         detail = f"calls {series(list(callees))}, whose time is not known"
         if not trial.model.is_tuned:
@@ -29,7 +28,7 @@ def path_flags(trial: Trial) -> Iterator[Finding]:
             detail += " and is left out"
         yield Finding("call", detail, calls)
     yield from mode_flags(trial)
-    if guesses := tuple(place for place in places if _is_guessed(trial, place)):
+    if guesses := _guesses(trial):
         detail = f"the timing of {trial.mention(guesses)} is a guess or a placeholder"
         yield Finding("guessed", detail, guesses)
     if loads := _may_alias(trial):
@@ -44,6 +43,8 @@ def _may_alias(trial: Trial) -> tuple[int, ...]:
     Arrays that are walked side by side seldom overlap. But computed addresses collide, as in a
     histogram or a sort in place, and two pointers that never move may be the same.
     """
+    if trial.model.is_tuned and not any(timing.assumed_no_alias for timing in trial.timings):
+        return ()
     motion = trial.motion
     frame = motion.stack_slots(trial.model.cpu.architecture)
     fixed = {touch for touch in motion.fixed if not touch.access.pc_relative}.difference(frame)
@@ -58,26 +59,25 @@ def _may_alias(trial: Trial) -> tuple[int, ...]:
     return tuple(p for p in loads if trial.timings[p].assumed_no_alias or not trial.model.is_tuned)
 
 
-def instruction_notes(trial: Trial, place: int) -> tuple[str, ...]:
-    """What is special about one instruction."""
-    timing = trial.timings[place]
-    notes = {
-        "zero-idiom": timing.zero_idiom,
-        "eliminated": timing.eliminated and not timing.zero_idiom,
-        "fused": timing.fused_with_next,
-        "spill": place in trial.spills,
-        "failed-forwarding": timing.failed_forwarding,
-        "guessed": _is_guessed(trial, place),
-        "call": is_unlisted_call(trial.code, place),
-        "prefetch": plays(trial.code[place], Role.PREFETCH),
-        "callee": trial.path[place].callee,
+def instruction_notes(trial: Trial) -> list[tuple[str, ...]]:
+    """What is special about each instruction."""
+    timings = list(enumerate(trial.timings))
+    places = {
+        "zero-idiom": [p for p, timing in timings if timing.zero_idiom],
+        "eliminated": [p for p, timing in timings if timing.eliminated and not timing.zero_idiom],
+        "fused": [p for p, timing in timings if timing.fused_with_next],
+        "spill": trial.spills,
+        "failed-forwarding": trial.failed_forwardings,
+        "guessed": _guesses(trial),
+        "call": trial.unfollowed_calls,
+        "prefetch": playing(trial.code, Role.PREFETCH),
+        "callee": [p for p, located in enumerate(trial.path) if located.callee],
     }
-    return tuple(note for note, applies in notes.items() if applies)
-
-
-def unfollowed_calls(trial: Trial) -> tuple[int, ...]:
-    """The calls whose callee is not part of the path."""
-    return tuple(place for place in range(len(trial.code)) if is_unlisted_call(trial.code, place))
+    notes: list[tuple[str, ...]] = [()] * len(timings)
+    for note, applies_to in places.items():
+        for place in applies_to:
+            notes[place] += (note,)
+    return notes
 
 
 def _callee(trial: Trial, place: int) -> str:
@@ -85,7 +85,12 @@ def _callee(trial: Trial, place: int) -> str:
     return trial.path[place].symbol or ("a function pointer" if target is None else hex(target))
 
 
-def _is_guessed(trial: Trial, place: int) -> bool:
-    timing = trial.timings[place]
-    placeholder = timing.latency == _PLACEHOLDER_LATENCY and not trial.model.is_tuned
-    return (timing.guessed or placeholder) and not timing.is_call
+def _guesses(trial: Trial) -> tuple[int, ...]:
+    placeholder = None if trial.model.is_tuned else _PLACEHOLDER_LATENCY
+    return tuple(
+        [
+            place
+            for place, timing in enumerate(trial.timings)
+            if (timing.guessed or timing.latency == placeholder) and not timing.is_call
+        ]
+    )

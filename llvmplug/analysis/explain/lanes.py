@@ -6,6 +6,7 @@ walk shows when some of the loaded lanes are thrown away.
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from llvmplug.analysis.explain.strides import Stream, Touch
@@ -24,12 +25,12 @@ class Lanes:
         self.own: dict[int, tuple[int, int]] = {}
         links = []
         writer: dict[str, int] = {}
+        vector_work = _vector_work(code)
+        for place, _, _ in vector_work:
+            untyped = plays(code[place], Role.UNTYPED)
+            self.own[place] = (0, 0) if untyped else idioms.lane_bits(code[place])
         for _ in range(2):  # the second round finds values carried from the iteration before
-            for place, instruction in enumerate(code):
-                read, written = _vector_registers(instruction)
-                if (read or written) and place not in self.own:
-                    untyped = plays(instruction, Role.UNTYPED)
-                    self.own[place] = (0, 0) if untyped else idioms.lane_bits(instruction)
+            for place, read, written in vector_work:
                 links += [(writer[name], place) for name in read if name in writer]
                 writer.update(dict.fromkeys(written, place))
         self.read_as = self._spread(((to, of) for of, to in reversed(links)), 0)
@@ -71,9 +72,10 @@ def bytes_kept(code: Sequence[Instruction], stream: Stream) -> int | None:
     loads = {touch.place: touch.access.size for touch in stream.touches}
     held: dict[str, _Value] = {}
     used: set[_Value] = set()
+    vector_work = _vector_work(code, loads)
     for _ in range(2):  # the second round finds values carried from the iteration before
-        for place, instruction in enumerate(code):
-            read, written = _vector_registers(instruction)
+        for place, read, written in vector_work:
+            instruction = code[place]
             inputs = [held[name] for name in read if name in held]
             for name in written:
                 held.pop(name, None)
@@ -99,10 +101,15 @@ def _only_rearranges(
     return plays(instruction, Role.MOVE) or plays(instruction, Role.SHUFFLE)
 
 
-def _vector_registers(instruction: Instruction) -> tuple[list[str], list[str]]:
-    """Those that it reads, and those that it writes."""
-    prefix = idioms_of(instruction.architecture).vector_prefix
-    return (
-        [name for name in instruction.reads if name.startswith(prefix)],
-        [name for name in instruction.writes if name.startswith(prefix)],
-    )
+def _vector_work(
+    code: Sequence[Instruction], also: Collection[int] = ()
+) -> list[tuple[int, tuple[str, ...], tuple[str, ...]]]:
+    """The place of each instruction that uses vector registers, and those it reads and writes."""
+    prefix = idioms_of(code[0].architecture).vector_prefix
+    work = [(p, _among(i.reads, prefix), _among(i.writes, prefix)) for p, i in enumerate(code)]
+    return [row for row in work if row[1] or row[2] or row[0] in also]
+
+
+@lru_cache(maxsize=4096)
+def _among(registers: tuple[str, ...], prefix: str) -> tuple[str, ...]:
+    return tuple(name for name in registers if name.startswith(prefix))

@@ -56,14 +56,12 @@ def reached_from(
     trial: Trial, sources: set[int], passes: Callable[[int], bool] = lambda place: True
 ) -> set[int]:
     """`sources`, and the instructions that use their results, as far as each `passes` them on."""
-    users: dict[int, list[int]] = {}
-    for link in trial.dependencies:
-        if not link.from_update:  # a pointer that a load steps is not the data that it loads
-            users.setdefault(link.producer, []).append(link.consumer)
+    users = trial.data_users
     queue = list(filter(passes, sources))
     reached = set(queue)
     for place in queue:
-        fresh = {user for user in users.get(place, ()) if user not in reached and passes(user)}
-        reached |= fresh
-        queue += fresh
+        for user in users.get(place, ()):
+            if user not in reached and passes(user):
+                reached.add(user)
+                queue.append(user)
     return reached

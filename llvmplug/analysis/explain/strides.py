@@ -2,18 +2,19 @@
 
 The loop is run on made-up numbers. Each register starts with a huge, arbitrary value; linear work
 is done exactly, and any other gives a hash of its inputs. So two addresses come out close, or move
-by a steady step, only if they would for all values.
+by a steady step, only if they would for all values. runtime/explain/strides.c does the running.
 """
 
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from llvmplug.arch.idioms import Role, idioms_of, plays
+from llvmplug.arch.idioms import Role, idioms_of, playing
+from llvmplug.machine import _core
 from llvmplug.machine.architecture import ARCHITECTURES
-from llvmplug.machine.instruction import Access, Flow, Instruction, Linear
+from llvmplug.machine.instruction import Access, Flow, Instruction
+from llvmplug.machine.shared.strides import Habit
 
 # A step beyond this came from a register, and is not a constant of the code.
 _LARGEST_CONSTANT = 1 << 24
@@ -21,6 +22,7 @@ _LARGEST_CONSTANT = 1 << 24
 _NEIGHBOURS = 256
 # Every unroll factor up to 16 divides it.
 _UNROLL_MULTIPLE = 720720
+_CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
 
 
 class Touch(NamedTuple):
@@ -63,107 +65,42 @@ class Motion(NamedTuple):
         ]
 
 
-class _Registers(dict[str, int]):
-    def __missing__(self, name: str) -> int:
-        value = self[name] = hash((zlib.crc32(name.encode()), 0)) if name else 0
-        return value
-
-
-class _Machine:
-    def __init__(self, code: Sequence[Instruction]) -> None:
-        self.code = code
-        self.unseen_calls = {place for place in range(len(code)) if is_unlisted_call(code, place)}
-        self.registers = _Registers()
-        self.memory: dict[int, int] = {}
-
-    def run(self) -> tuple[list[Touch], list[list[int]]]:
-        """One iteration: its accesses, and the inputs of each instruction."""
-        touches = []
-        all_inputs = []
-        registers = self.registers
-        for place, instruction in enumerate(self.code):
-            inputs = [registers[name] for name in instruction.reads]
-            all_inputs.append(inputs)
-            if place in self.unseen_calls:  # it returns something new, and leaves the stack alone
-                registers[idioms_of(instruction.architecture).result] = hash((*registers.values(),))
-                continue
-            for access in instruction.accesses:
-                address = self._value(access.address)
-                if access.opaque:
-                    address = hash((address, *inputs))
-                touches.append(Touch(place, access, address))
-                if access.loads:
-                    inputs.append(self.memory.get(address, hash((address, 1))))
-            result = hash((place, *inputs))
-            if instruction.accesses:
-                result = self._transfer(instruction, touches[-1], inputs, result)
-            results = dict.fromkeys(instruction.writes, result)
-            for update in instruction.updates:
-                results[update.target] = self._value(update.value)
-            registers.update(results)
-        return touches, all_inputs
-
-    def _value(self, linear: Linear) -> int:
-        registers = self.registers
-        value = registers[linear.base] + registers[linear.index] * linear.scale + linear.offset
-        return (value + (1 << 127)) % (1 << 128) - (1 << 127)  # repeated doubling must not grow
-
-    def _transfer(self, instruction: Instruction, touch: Touch, inputs: list[int], new: int) -> int:
-        """Follow integers through memory, where unoptimised code keeps its counters."""
-        access = touch.access
-        if plays(instruction, Role.INTEGER_MOVE):
-            if access.loads:
-                return inputs[-1]
-            address = (access.address.base, access.address.index)
-            data = [name for name in instruction.reads if name not in address]
-            new = self.registers[data[0]] if data else new
-        elif plays(instruction, Role.MEMORY_ADD):
-            sum_ = inputs[-1] + idioms_of(instruction.architecture).addend(instruction)
-            self.memory[touch.address] = sum_
-            return new
-        if access.stores:
-            self.memory[touch.address] = new
-        return new
-
-
 def follow(code: Sequence[Instruction]) -> Motion:
     """The motion of a loop whose iteration is `code`."""
-    machine = _Machine(code)
-    machine.run()  # lets copies of last iteration's values settle
-    touches, inputs = zip(*(machine.run() for _ in range(3)), strict=True)
+    counting = [place for place, item in enumerate(code) if item.updates and _only_counts(item)]
+    test = _last_test(code)
+    steps: dict[int, list[int | None]] = {place: [] for place in (*counting, *test)}  # of inputs
+    result = idioms_of(code[0].architecture).result
     by_step: dict[int | None, list[Touch]] = defaultdict(list)
-    for first, second, third in zip(*touches, strict=True):
-        by_step[_step(first.address, second.address, third.address)].append(first)
+    for step, touch in _core.follow_strides(tuple(code), _habits(code), result, steps, Touch):
+        by_step[step].append(touch)
     fixed, irregular = by_step.pop(0, []), by_step.pop(None, [])
-
-    def steps(place: int) -> list[int | None]:
-        """How each input of an instruction moves."""
-        return [_step(*values) for values in zip(*(run[place] for run in inputs), strict=True)]
-
+    moving = [step for place in test for step in steps[place] if step != 0]
+    count_step = abs(moving[0] or 0) if len(moving) == 1 else 0
     return Motion(
         streams=tuple(
-            stream for step, group in by_step.items() for stream in _streams(abs(step or 0), group)
+            [one for step, group in by_step.items() for one in _streams(abs(step or 0), group)]
         ),
         fixed=tuple(fixed),
         irregular=tuple(irregular),
-        counters=frozenset(
-            place
-            for place, instruction in enumerate(code)
-            if _only_counts(instruction) and any(steps(place)) and None not in steps(place)
-        ),
-        count_step=_count_step(code, steps),
+        counters=frozenset([p for p in counting if any(steps[p]) and None not in steps[p]]),
+        count_step=count_step if 0 < count_step < _LARGEST_CONSTANT else None,
     )
 
 
-def is_unlisted_call(code: Sequence[Instruction], place: int) -> bool:
-    """Whether it is a call whose callee does not come next in `code`."""
-    if code[place].flow not in (Flow.CALL, Flow.INDIRECT_CALL):
-        return False
-    return place + 1 == len(code) or code[place + 1].address == code[place].end
+def unlisted_calls(code: Sequence[Instruction]) -> tuple[int, ...]:
+    """The places of the calls whose callee does not come next in `code`."""
+    calls = [place for place, item in enumerate(code) if item.flow in _CALLS]
+    return tuple([p for p in calls if p + 1 == len(code) or code[p + 1].address == code[p].end])
 
 
-def _step(first: int, second: int, third: int) -> int | None:
-    return second - first if second - first == third - second else None
+def _habits(code: Sequence[Instruction]) -> dict[int, tuple[int, int]]:
+    """By place, the Habit and addend of the instructions that have one."""
+    addend = idioms_of(code[0].architecture).addend
+    habits: dict[int, tuple[int, int]]
+    habits = {p: (Habit.MEMORY_ADD, addend(code[p])) for p in playing(code, Role.MEMORY_ADD)}
+    habits |= dict.fromkeys(playing(code, Role.INTEGER_MOVE), (Habit.INTEGER_MOVE, 0))
+    return habits | dict.fromkeys(unlisted_calls(code), (Habit.UNSEEN_CALL, 0))
 
 
 def _only_counts(instruction: Instruction) -> bool:
@@ -172,20 +109,15 @@ def _only_counts(instruction: Instruction) -> bool:
     )
 
 
-def _count_step(
-    code: Sequence[Instruction], steps: Callable[[int], list[int | None]]
-) -> int | None:
-    branches = [place for place, item in enumerate(code) if item.flow is Flow.BRANCH]
-    if not branches:
-        return None
-    tested = set(code[branches[-1]].reads)
-    for place in range(branches[-1] - 1, -1, -1):
-        if tested.intersection(code[place].writes):
-            moving = [step for step in steps(place) if step != 0]
-            if len(moving) == 1 and moving[0] and abs(moving[0]) < _LARGEST_CONSTANT:
-                return abs(moving[0])
-            break
-    return None
+def _last_test(code: Sequence[Instruction]) -> list[int]:
+    """The place of the instruction that decides the last branch, if there is one."""
+    tested: set[str] | None = None
+    for place in range(len(code) - 1, -1, -1):
+        if tested is None and code[place].flow is Flow.BRANCH:
+            tested = set(code[place].reads)
+        elif tested and not tested.isdisjoint(code[place].writes):
+            return [place]
+    return []
 
 
 def _streams(stride: int, touches: list[Touch]) -> Iterator[Stream]:

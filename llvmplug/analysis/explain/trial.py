@@ -6,21 +6,20 @@ It also keeps the facts that several of them need, such as the loop-carried chai
 package, an instruction's *place* is its index in the path.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 
 from llvmplug.analysis import naming
 from llvmplug.analysis.explain.chains import Chain, carried_chains
-from llvmplug.analysis.explain.strides import Motion, follow
+from llvmplug.analysis.explain.strides import Motion, follow, unlisted_calls
 from llvmplug.analysis.results import Source
 from llvmplug.arch.idioms import idioms_of, register_number
 from llvmplug.flow.model import Located, SourceLine
 from llvmplug.machine.decoder import decode
 from llvmplug.machine.instruction import Flow, Instruction
 from llvmplug.machine.model import CpuModel
-from llvmplug.machine.simulation import Dependency, Limit, Settings
-from llvmplug.machine.simulator import dependencies, simulate, sweep_settings
+from llvmplug.machine.simulation import Dependency, Limit, Settings, Spread
+from llvmplug.machine.simulator import LoadedCode
 from llvmplug.machine.text import instruction_text
 from llvmplug.wording import series
 
@@ -29,31 +28,46 @@ from llvmplug.wording import series
 CLOSE = 0.03
 
 
+_ALL_BUT_PORTS = ~Limit.PORTS
+
+
+@lru_cache(maxsize=4096)
 def source_of(line: SourceLine | None) -> Source | None:
     """A binary's source line as a result's."""
     return Source(line.file, line.line) if line else None
 
 
 class Trial:
-    """Simulates `path` when made."""
+    """Simulates `path` when made. `loaded` holds its linked instructions."""
 
     def __init__(
-        self, path: Sequence[Located], model: CpuModel, settings: Settings, timeline: int = 0
+        self,
+        path: Sequence[Located],
+        model: CpuModel,
+        loaded: LoadedCode,
+        settings: Settings,
+        timeline: int = 0,
     ) -> None:
         self.path = path
         self.model = model
         self.settings = settings
         self.code = [located.linked for located in path]
-        self.simulation = simulate(model, self.code, settings, timeline)
+        self._loaded = loaded
+        self.simulation = loaded.simulate(settings, timeline)
         self.cycles = self.simulation.cycles_per_iteration
         self.timings = self.simulation.timings
-        self.dependencies = dependencies(model, self.code, settings)
+        self.dependencies = self.simulation.dependencies
         # The steady state does not depend on the number of iterations, so what-if runs ask for one.
         self.brief = settings._replace(iterations=1)
+        # The calls whose callee is not part of the path.
+        self.unfollowed_calls = unlisted_calls(self.code)
+
+    def _load(self, code: Sequence[Instruction] | None) -> LoadedCode:
+        return LoadedCode(self.model, code) if code else self._loaded
 
     def cycles_if(self, settings: Settings, code: Sequence[Instruction] | None = None) -> float:
         """The steady state under other settings, or of other code."""
-        return sweep_settings(self.model, code or self.code, [settings])[0][0]
+        return self._load(code).steady_cycles(settings)
 
     def cycles_without(self, lifted: Limit, code: Sequence[Instruction] | None = None) -> float:
         """The steady state with some limits lifted."""
@@ -73,9 +87,11 @@ class Trial:
             return moved
         return [new._replace(mode=old.mode) for new, old in zip(moved, code, strict=True)]
 
-    def latency_of(self, code: Sequence[Instruction], settings: Settings | None = None) -> int:
+    def latency(
+        self, settings: Settings | None = None, code: Sequence[Instruction] | None = None
+    ) -> int:
         """The cycles of one pass from an empty pipeline."""
-        return sweep_settings(self.model, code, [settings or self.brief])[0][1]
+        return self._load(code).total_cycles(settings or self.brief)
 
     @cached_property
     def chains(self) -> list[Chain]:
@@ -96,7 +112,7 @@ class Trial:
     @cached_property
     def failed_forwardings(self) -> tuple[int, ...]:
         """The loads that cannot take their data from the stores that they wait for."""
-        return tuple(place for place, timing in enumerate(self.timings) if timing.failed_forwarding)
+        return tuple([p for p, timing in enumerate(self.timings) if timing.failed_forwarding])
 
     @cached_property
     def users(self) -> list[set[int]]:
@@ -107,11 +123,19 @@ class Trial:
         return users
 
     @cached_property
+    def data_users(self) -> dict[int, list[int]]:
+        """The same, less those that wait only for a pointer that a load or a store steps."""
+        users: dict[int, list[int]] = {}
+        for link in self.dependencies:
+            if not link.from_update:
+                users.setdefault(link.producer, []).append(link.consumer)
+        return users
+
+    @cached_property
     def is_simple_loop(self) -> bool:
         """Whether it is a loop whose only branch is its last instruction."""
-        *body, last = self.code
-        straight = all(instruction.flow is Flow.NEXT for instruction in body)
-        return self.settings.loop and straight and last.flow is Flow.BRANCH
+        *body, last = [instruction.flow for instruction in self.code]
+        return self.settings.loop and last is Flow.BRANCH and body.count(Flow.NEXT) == len(body)
 
     @cached_property
     def motion(self) -> Motion:
@@ -129,52 +153,68 @@ class Trial:
         )
 
     @cached_property
-    def pressure(self) -> Sequence[Sequence[float]]:
-        """For each instruction, its cycles an iteration on each of the model's ports.
-
-        While a CPU waits for something else, it may send all its work to one idle port, which then
-        looks full. So where it is lighter, this is the spread that the CPU finds when only the
+    def _spread(self) -> Spread:
+        """While a CPU waits for something else, it may send all its work to one idle port, which
+        then looks full. So where it is lighter, this is the spread that the CPU finds when only the
         ports hold it back. LLVM's model keeps the figures that llvm-mca prints.
         """
-        spreads = [self.simulation.pressure]
+        spreads = [self.simulation.spread]
         if self.model.kind != "llvm":
-            flooded = self.settings._replace(lifted=~Limit.PORTS)
-            spreads.append(simulate(self.model, self.code, flooded, 0).pressure)
-        return min(spreads, key=lambda rows: max(map(sum, zip(*rows, strict=True)), default=0))
+            spreads.append(self._loaded.spread(self.settings._replace(lifted=_ALL_BUT_PORTS)))
+        return min(spreads, key=lambda spread: max(spread.total, default=0))
 
-    @cached_property
-    def port_load(self) -> list[float]:
+    @property
+    def pressure(self) -> Sequence[tuple[float, ...]]:
+        """For each instruction, its cycles an iteration on each of the model's ports."""
+        return self._spread.by_instruction
+
+    @property
+    def port_load(self) -> tuple[float, ...]:
         """Cycles an iteration on each of the model's ports."""
-        return [sum(column) for column in zip(*self.pressure, strict=True)]
+        return self._spread.total
 
     def register_name(self, link: Dependency) -> str | None:
         """The register of a link, as its producer spells it."""
         if link.register is None:
             return None
-        number = register_number(link.register)
-        written = self.code[link.producer].operands[:1]
-        same = [str(name) for name in written if register_number(str(name)) == number]
-        name = same[0] if same and not link.from_update else link.register
-        return idioms_of(self.model.cpu.architecture).register_spellings.get(name, name.lower())
+        producer = self.code[link.producer]
+        written = () if link.from_update else producer.operands[:1]
+        return _spelling(producer.architecture, link.register, *written)
 
     def port_names(self, ports: Iterable[int]) -> str:
         """Some ports, for a sentence. Those of one unit go by its name."""
-        names = naming.short_port_names([port.name for port in self.model.ports])
-        units = dict.fromkeys(names[port].partition(".")[0] for port in ports)
-        return series(list(units), 6)
+        names = _unit_names(self.model)
+        return series(list(dict.fromkeys([names[port] for port in ports])), 6)
 
     def mention(self, indices: Sequence[int]) -> str:
         """Some instructions, for a sentence: `vmulps` and 2 x `vaddps` at dot.c:8 and 9."""
-        chosen = [self.path[index] for index in indices]
-        spelling = {item.instruction.opcode: item.instruction for item in chosen}
-        mnemonics: Counter[str] = Counter()
-        for opcode, times in Counter(item.instruction.opcode for item in chosen).items():
-            mnemonics[instruction_text(spelling[opcode]).partition(" ")[0]] += times
+        chosen = [self.path[index].instruction for index in indices]
+        spelled = {
+            opcode: instruction_text(item).partition(" ")[0]
+            for opcode, item in {item.opcode: item for item in chosen}.items()
+        }
+        mnemonics: dict[str, int] = {}
+        for item in chosen:
+            mnemonics[spelled[item.opcode]] = mnemonics.get(spelled[item.opcode], 0) + 1
         names = [f"{n} x `{name}`" if n > 1 else f"`{name}`" for name, n in mnemonics.items()]
         return f"{series(names)} at {self.location(indices)}"
 
     def location(self, indices: Sequence[int]) -> str:
         """The source lines of some instructions, or else the address of the first."""
-        sources = (source_of(self.path[index].source) for index in indices)
+        lines = dict.fromkeys([self.path[index].source for index in indices])
         first = self.path[indices[0]].instruction
-        return naming.places(filter(None, sources)) or hex(first.address)
+        return naming.places(filter(None, map(source_of, lines))) or hex(first.address)
+
+
+@lru_cache(maxsize=4096)
+def _spelling(architecture: str, register: str, written: str | int = "") -> str:
+    is_same = written != "" and register_number(str(written)) == register_number(register)
+    name = str(written) if is_same else register
+    return idioms_of(architecture).register_spellings.get(name, name.lower())
+
+
+@cache
+def _unit_names(model: CpuModel) -> list[str]:
+    """For each port."""
+    names = naming.short_port_names([port.name for port in model.ports])
+    return [name.partition(".")[0] for name in names]

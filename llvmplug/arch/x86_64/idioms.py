@@ -1,5 +1,6 @@
 """The idioms of x86-64."""
 
+import functools
 import re
 
 from llvmplug.arch.idioms import AMBIGUOUS, Idioms, Role, VectorProbe
@@ -51,15 +52,24 @@ def _addend(instruction: Instruction) -> int:
     return -amount if instruction.name.startswith(("SUB", "DEC")) else amount
 
 
+@functools.cache
+def _narrowing(name: str) -> str:
+    """The start of an opcode's name, if its result is narrower than a register."""
+    found = re.match(r"MOV[SZ]X\d+r[rm]8|V?PEXTRB|SETCC|AND(32|64)(ri|i32)|SHR(32|64)ri", name)
+    return found[0] if found else ""
+
+
 def _largest_result(instruction: Instruction) -> int | None:
-    name, last = instruction.name, instruction.operands[-1] if instruction.operands else None
-    if re.match(r"MOV[SZ]X\d+r[rm]8|V?PEXTRB|SETCC", name):
+    if not (kind := _narrowing(instruction.name)):
+        return None
+    if not kind.startswith(("AND", "SHR")):
         return 0xFF
-    if re.match(r"AND(32|64)(ri|i32)", name) and isinstance(last, int) and last >= 0:
-        return last
-    if (shift := re.match(r"SHR(32|64)ri", name)) and isinstance(last, int):
-        return (1 << int(shift[1])) - 1 >> (last & 63)
-    return None
+    last = instruction.operands[-1] if instruction.operands else None
+    if not isinstance(last, int):
+        return None
+    if kind.startswith("SHR"):
+        return (1 << int(kind[3:5])) - 1 >> (last & 63)
+    return last if last >= 0 else None
 
 
 def _factors(instruction: Instruction) -> list[str]:

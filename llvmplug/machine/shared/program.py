@@ -24,27 +24,11 @@ class Given(IntEnum):
     BY_FLOW = 3
 
 
-class EdgeKind(IntEnum):
-    REGISTER = 0
-    MEMORY = 1
-    LOAD_GROUP = 2
-    ORDER = 3
-    INTERNAL = 4
-
-
 ALTERNATE_PORTS = 1073741824
 
 BOUND_PORTS = 16
 
 BUS_PORTS = 8
-
-
-class Part(IntEnum):
-    MAIN = 0
-    LOAD = 1
-    UPDATE = 2
-    STORE = 3
-    OTHER = 4
 
 
 class NoteFlag(IntFlag):
@@ -59,14 +43,4 @@ class NoteFlag(IntFlag):
 NOTE = Structure(
     "iiii",
     "timing flags micro_ops latency",
-)
-
-LISTED_STEP = Structure(
-    "iiiii",
-    "instruction part usage latency slots",
-)
-
-LISTED_EDGE = Structure(
-    "iiiii",
-    "consumer distance delay kind reg",
 )

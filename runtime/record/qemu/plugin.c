@@ -15,7 +15,7 @@
 
 #include "mailbox.h"
 #include "sim/trace/stream.h"
-#include "sim/vector.h"
+#include "vector.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define FROM_QEMU __attribute__((weak, visibility("default")))

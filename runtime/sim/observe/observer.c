@@ -103,10 +103,6 @@ void observe_issue(Pipeline *pipeline, const Entry *entry) {
 }
 
 void observe_port(Pipeline *pipeline, const Entry *entry, unsigned port, unsigned cycles) {
-  const Program *program = pipeline->program;
-  size_t instruction = detail_of(program, entry->step)->instruction;
-  pipeline->observer->pressure.items[instruction * program->model->core->port_count + port] +=
-      cycles;
   Lifetime *row = row_of(pipeline, entry);
   if (row && row->wait == WAIT_PORT && row->blocker < 0)
     row->blocker = port;

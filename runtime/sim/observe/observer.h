@@ -8,6 +8,13 @@
 bool observer_reset(Observer *observer, const Program *program);
 void observer_free(Observer *observer);
 
+INLINE void count_pressure(Pipeline *pipeline, const Entry *entry, unsigned port, unsigned cycles) {
+  const Program *program = pipeline->program;
+  size_t instruction = detail_of(program, entry->step)->instruction;
+  pipeline->observer->pressure.items[instruction * program->model->core->port_count + port] +=
+      cycles;
+}
+
 void observe_dispatch(Pipeline *pipeline, const Entry *entry);
 void observe_issue(Pipeline *pipeline, const Entry *entry);
 void observe_port(Pipeline *pipeline, const Entry *entry, unsigned port, unsigned cycles);

@@ -25,8 +25,8 @@ INLINE unsigned choose_port(Binding *binding, uint32_t choices, unsigned slot) {
     second = smaller(second, larger(least, key));
     least = smaller(least, key);
   }
-  bool close = (second >> 4) - (least >> 4) < FAR_BEHIND;
-  return BOUND_PORTS - 1 - ((slot & 1 && close ? second : least) & (BOUND_PORTS - 1));
+  bool takes_second = slot & ((second >> 4) - (least >> 4) < FAR_BEHIND);
+  return ~(takes_second ? second : least) & (BOUND_PORTS - 1);
 }
 
 INLINE void bind_port(Pipeline *pipeline, Entry *entry, unsigned slot) {

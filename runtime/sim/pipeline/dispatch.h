@@ -27,14 +27,15 @@ INLINE int64_t ready_by_special_rules(const Pipeline *pipeline, const Edge *edge
   return done + edge->delay;
 }
 
-INLINE void find_producers(Pipeline *pipeline, Entry *entry) {
-  const Step *step = entry->step;
+INLINE void find_producers(Pipeline *pipeline, Entry *entry, const Step *step, Mode mode) {
   const Edge *edge = step->edges;
-  bool special = step->flags & (STEP_LATE_READ | STEP_ENDS_LOADS);
+  bool llvm = !is_tuned(pipeline, mode);
+  bool special = llvm && step->flags & (STEP_LATE_READ | STEP_ENDS_LOADS);
   int64_t ready = pipeline->now;
   unsigned waiting = 0;
-  for (unsigned left = step->edge_count; left; left--, edge++) {
-    Entry *producer = entry_at(pipeline, pipeline->tail - edge->distance);
+  int64_t tail = pipeline->tail;
+  for (const Edge *end = edge + step->edge_count; edge < end; edge++) {
+    Entry *producer = entry_at(pipeline, tail - edge->distance);
     if (producer->done != NOT_ISSUED) {
       ready =
           larger(ready, UNLIKELY(special) ? ready_by_special_rules(pipeline, edge, producer->done)
@@ -43,9 +44,11 @@ INLINE void find_producers(Pipeline *pipeline, Entry *entry) {
     }
     waiting++;
     producer->consumers++;
-    producer->rank -= edge->boost;
-    if (producer->previous)
-      move_ahead(producer);
+    if (llvm) {
+      producer->rank -= edge->boost;
+      if (producer->previous)
+        move_ahead(producer);
+    }
   }
   entry->ready = ready;
   entry->waiting = (uint16_t)waiting;
@@ -76,10 +79,11 @@ INLINE void dispatch(Pipeline *pipeline, const Step *step, Mode mode) {
   pipeline->slots -= step->slots_taken;
   if (is_tuned(pipeline, mode) && step->port_choices)
     bind_port(pipeline, entry, (unsigned)(pipeline->program->width - pipeline->slots - 1));
-  find_producers(pipeline, entry);
+  find_producers(pipeline, entry, step, mode);
   if (is_observed(pipeline, mode))
     observe_dispatch(pipeline, entry);
-  if (UNLIKELY(step->flags & (STEP_ENDS_GROUP | STEP_GROUPED_LOAD | STEP_ENDS_LOADS))) {
+  if (!is_tuned(pipeline, mode) &&
+      UNLIKELY(step->flags & (STEP_ENDS_GROUP | STEP_GROUPED_LOAD | STEP_ENDS_LOADS))) {
     if (step->flags & STEP_ENDS_GROUP)
       pipeline->slots = (int)smaller(pipeline->slots, 0);
     if (step->flags & (STEP_GROUPED_LOAD | STEP_ENDS_LOADS))

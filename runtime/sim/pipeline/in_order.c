@@ -20,7 +20,7 @@ static Hazard find_hazard(const Pipeline *pipeline) {
   const Step *step = pipeline->next_step;
   if (operands_ready(pipeline, false) > pipeline->now)
     return HAZARD_REGISTER;
-  if (!can_issue(pipeline, &pipeline->queues.items[step->queue]))
+  if (!can_issue(pipeline, &pipeline->queues.items[step->queue], GENERAL))
     return HAZARD_PORT;
   if (operands_ready(pipeline, true) > pipeline->now)
     return HAZARD_MEMORY;
@@ -89,8 +89,8 @@ Status run_in_order(Pipeline *pipeline) {
       pipeline->now = operands_ready(pipeline, false) - 1;
     if (pipeline->observer && !observe_in_order_end(pipeline, hazard))
       return LOG_FULL;
-    if (lap_ended && pipeline->repeat.searching)
-      skip_if_repeating(pipeline);
+    if (lap_ended && pipeline->repeat.searching && skip_if_repeating(pipeline))
+      return DONE;
     if (pipeline->tail == pipeline->total && pipeline->slots >= 0 &&
         pipeline->now >= pipeline->last_done && (!pipeline->source || is_exhausted(pipeline)))
       return DONE;

@@ -18,7 +18,8 @@ INLINE void issue(Pipeline *pipeline, Entry *entry, Mode mode) {
     pipeline->window[i] += step->demand[i].freed_at_issue;
   if (is_tuned(pipeline, mode) && step->port_choices)
     pipeline->binding.waiting[entry->port]--;
-  if (UNLIKELY(step->flags & STEP_GROUPED_LOAD) && position_of(entry) >= pipeline->group_start)
+  if (!is_tuned(pipeline, mode) && UNLIKELY(step->flags & STEP_GROUPED_LOAD) &&
+      position_of(entry) >= pipeline->group_start)
     pipeline->group_waiting--;
 
   const Wake *wake = step->wakes;
@@ -43,18 +44,20 @@ INLINE void issue_stage(Pipeline *pipeline, Mode mode) {
       best_rank = smaller(rank, best_rank);
     }
     Queue *queue = active[best];
-    if (!can_issue(pipeline, queue) || lacks_result_bus(pipeline, queue, mode)) {
-      active[best] = active[--pipeline->open];
-      active[pipeline->open] = queue;
-      continue;
+    if (can_issue(pipeline, queue, mode) && !lacks_result_bus(pipeline, queue, mode)) {
+      Entry *entry = queue->ends.next;
+      unlink_entry(entry);
+      bool emptied = is_empty(queue);
+      if (emptied) {
+        active[best] = active[--pipeline->open];
+        active[pipeline->open] = active[--pipeline->active.count];
+      }
+      issue(pipeline, entry, mode);
+      if (emptied || has_free_units(pipeline, queue))
+        continue;
     }
-    Entry *entry = queue->ends.next;
-    unlink_entry(entry);
-    if (is_empty(queue)) {
-      active[best] = active[--pipeline->open];
-      active[pipeline->open] = active[--pipeline->active.count];
-    }
-    issue(pipeline, entry, mode);
+    active[best] = active[--pipeline->open];
+    active[pipeline->open] = queue;
   }
 }
 

@@ -38,8 +38,8 @@ INLINE Status run(Pipeline *pipeline, Mode mode) {
     if (is_observed(pipeline, mode) && !observe_cycle_end(pipeline, delay))
       return LOG_FULL;
 
-    if (lap_ended && pipeline->repeat.searching)
-      skip_if_repeating(pipeline);
+    if (lap_ended && pipeline->repeat.searching && skip_if_repeating(pipeline))
+      return DONE;
     Status status = poll_run(pipeline);
     if (status != DONE)
       return status;
@@ -55,8 +55,11 @@ Status run_out_of_order(Pipeline *restrict pipeline) {
   const Program *program = pipeline->program;
   if (pipeline->source)
     return run(pipeline, SOURCED);
-  if (pipeline->observer || program->free_ports || program->micro_op_queue ||
-      program->lane_vectors > 1)
+  const Observer *observer = pipeline->observer;
+  if ((observer && (observer->timeline_steps || observer->every_cycle)) ||
+      program->micro_op_queue || program->lane_vectors > 1)
     return run(pipeline, GENERAL);
+  if (observer || program->free_ports)
+    return program->tuned ? run(pipeline, COUNTED_TUNED) : run(pipeline, COUNTED_LLVM);
   return program->tuned ? run(pipeline, USUAL_TUNED) : run(pipeline, USUAL_LLVM);
 }

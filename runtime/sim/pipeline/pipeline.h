@@ -11,8 +11,8 @@ enum { WHEEL_SIZE = 64, QUICK_NEEDS = 4, POLL_INTERVAL = 1 << 18 };
 
 /* The cycle loop is compiled once for each mode, so that the usual runs test nothing that cannot
  * happen in them. They have no observer, no free ports, one vector of lanes, and no source of steps
- * but their program. */
-typedef enum { USUAL_LLVM, USUAL_TUNED, GENERAL, SOURCED } Mode;
+ * but their program. A counted run may have free ports, and an observer of nothing but pressure. */
+typedef enum { USUAL_LLVM, USUAL_TUNED, COUNTED_LLVM, COUNTED_TUNED, GENERAL, SOURCED } Mode;
 
 typedef struct Queue Queue;
 
@@ -37,7 +37,8 @@ struct Queue {
   uint64_t needs[QUICK_NEEDS]; /* sets of units, each of which must have a free one */
   const Usage *usage;
   const Use *uses;
-  bool quick; /* `needs` say it all */
+  uint8_t use_count, overlapping; /* as in `usage` */
+  bool quick;                     /* `needs` say it all */
 };
 
 /* Whose turn it is among a group's members or a unit's ports. */
@@ -74,6 +75,7 @@ typedef struct {
   int64_t saved_cycle, saved_tail;
   int64_t patience, age; /* in checks */
   bool searching;
+  bool ends_run;                       /* nothing but the period is wanted */
   int64_t period_cycles, period_steps; /* 0 until found */
   int64_t found_at;                    /* steps dispatched by then */
 } Repeat;
@@ -139,8 +141,11 @@ INLINE int64_t position_of(const Entry *entry) {
 INLINE bool is_observed(const Pipeline *pipeline, Mode mode) {
   return mode == GENERAL && pipeline->observer;
 }
+INLINE bool is_counted(const Pipeline *pipeline, Mode mode) {
+  return mode >= COUNTED_LLVM && mode != SOURCED && pipeline->observer;
+}
 INLINE bool is_tuned(const Pipeline *pipeline, Mode mode) {
-  return mode >= GENERAL ? pipeline->program->tuned : mode == USUAL_TUNED;
+  return mode >= GENERAL ? pipeline->program->tuned : mode == USUAL_TUNED || mode == COUNTED_TUNED;
 }
 INLINE unsigned lane_vectors(const Pipeline *pipeline, Mode mode) {
   return mode >= GENERAL ? pipeline->program->lane_vectors : 1;
@@ -196,7 +201,8 @@ INLINE Status poll_run(Pipeline *pipeline) {
 Status run_out_of_order(Pipeline *pipeline);
 Status run_in_order(Pipeline *pipeline);
 
-/* Called between cycles, after a lap ends. Skips whole periods once the state repeats. */
-void skip_if_repeating(Pipeline *pipeline);
+/* Called between cycles, after a lap ends. Skips whole periods once the state repeats, and says
+ * whether that ends the run. */
+bool skip_if_repeating(Pipeline *pipeline);
 
 #endif

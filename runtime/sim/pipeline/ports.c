@@ -24,6 +24,8 @@ void open_queue(Queue *queue, const Model *model, unsigned usage) {
   queue->ends = (Entry){.rank = INT64_MIN, .next = &queue->ends, .previous = &queue->ends};
   queue->usage = &model->usages[usage];
   queue->uses = &model->uses[queue->usage->first_use];
+  queue->use_count = queue->usage->use_count;
+  queue->overlapping = queue->usage->overlapping;
   queue->quick = !queue->usage->overlapping && queue->usage->use_count <= QUICK_NEEDS;
   for (unsigned i = 0; i < QUICK_NEEDS; i++) {
     queue->needs[i] = ALWAYS_FREE;

@@ -69,13 +69,20 @@ INLINE void book_bus(Pipeline *pipeline, const Step *step, unsigned port) {
 
 void open_queue(Queue *queue, const Model *model, unsigned usage);
 
-INLINE bool can_issue(const Pipeline *pipeline, const Queue *queue) {
+/* The first test of `can_issue`. Once it fails, it does so for the rest of the cycle. */
+INLINE bool has_free_units(const Pipeline *pipeline, const Queue *queue) {
+  return pipeline->ports.free_units & queue->needs[0] &&
+         pipeline->ports.free_units & queue->needs[1];
+}
+
+INLINE bool can_issue(const Pipeline *pipeline, const Queue *queue, Mode mode) {
   uint64_t free = pipeline->ports.free_units;
-  const uint64_t *needs = queue->needs;
-  if (!(free & needs[0]) || !(free & needs[1]))
+  if (!has_free_units(pipeline, queue))
     return false;
+  if (is_tuned(pipeline, mode))
+    return true;
   if (queue->quick && !pipeline->ports.reserved)
-    return free & needs[2] && free & needs[3];
+    return free & queue->needs[2] && free & queue->needs[3];
   return !busy_resources(pipeline, queue->usage);
 }
 
@@ -93,59 +100,82 @@ bool take_one_of_many(Pipeline *pipeline, const Entry *entry, unsigned unit, uns
 INLINE bool hold_port(Pipeline *pipeline, const Entry *entry, unsigned port, unsigned cycles,
                       Mode mode) {
   Ports *ports = &pipeline->ports;
+  if (is_counted(pipeline, mode))
+    count_pressure(pipeline, entry, port, cycles);
   if (is_observed(pipeline, mode))
     observe_port(pipeline, entry, port, cycles);
-  if (mode == GENERAL && pipeline->program->free_ports & BIT(port))
+  if (mode >= COUNTED_LLVM && pipeline->program->free_ports & BIT(port))
     return false;
-  ports->busy_ports |= BIT(port);
-  if (cycles > 1) {
+  if (!is_tuned(pipeline, mode))
+    ports->busy_ports |= BIT(port);
+  if (UNLIKELY(cycles > 1)) {
     ports->held_ports |= BIT(port);
     ports->port_release[port] = pipeline->now + cycles;
   }
   return true;
 }
 
+/* Under our rules every unit is one port, and a micro-op takes one or two of them. */
+INLINE void take_tuned_use(Pipeline *pipeline, const Entry *entry, unsigned use, Mode mode) {
+  const Queue *queue = entry->queue;
+  const Step *step = entry->step;
+  uint64_t choices = queue->needs[use];
+  unsigned port = lowest_bit(choices);
+  if (choices & (choices - 1)) {
+    choices &= pipeline->ports.free_units;
+    if (step->bus_cycle)
+      choices &= ~clashing_ports(pipeline, step);
+    if (UNLIKELY(!choices))
+      return; /* its first use took every member */
+    port = least_wanted(pipeline->program, choices);
+  }
+  if (step->bus_cycle)
+    book_bus(pipeline, step, port);
+  if (hold_port(pipeline, entry, port, queue->uses[use].cycles, mode))
+    pipeline->ports.free_units &= ~BIT(port);
+}
+
 INLINE void take_use(Pipeline *pipeline, const Entry *entry, const Use *use, Mode mode) {
-  const Program *program = pipeline->program;
   Ports *ports = &pipeline->ports;
   unsigned index = use->resource;
   if (!(ports->all_units & BIT(index))) {
     uint64_t free = ports->turns[index].all & ports->free_units;
     if (UNLIKELY(!use->members_needed)) {
-      ports->reserved |= ~program->free_ports ? BIT(index) : 0;
+      ports->reserved |= ~pipeline->program->free_ports ? BIT(index) : 0;
       ports->group_release[index] = pipeline->now + use->cycles;
       return;
     }
-    if (is_tuned(pipeline, mode) && entry->step->bus_cycle)
-      free &= ~clashing_ports(pipeline, entry->step);
     if (UNLIKELY(!free))
       return; /* its earlier uses took every member */
-    index = is_tuned(pipeline, mode) ? least_wanted(program, free)
-                                     : take_turn(&ports->turns[index], free);
+    index = take_turn(&ports->turns[index], free);
   }
-  if (is_tuned(pipeline, mode) && entry->step->bus_cycle)
-    book_bus(pipeline, entry->step, index);
   if (ports->turning & BIT(index)
           ? take_one_of_many(pipeline, entry, index, use->cycles)
           : hold_port(pipeline, entry, lowest_bit(ports->turns[index].all), use->cycles, mode))
     ports->free_units &= ~BIT(index);
   else if (ports->turning & BIT(index))
     return;
-  if (!is_tuned(pipeline, mode))
-    FOR_BITS(group, ports->watchers[index])
-      note_use(&ports->turns[group], BIT(index));
+  FOR_BITS(group, ports->watchers[index])
+    note_use(&ports->turns[group], BIT(index));
 }
 
 void take_overlapping(Pipeline *pipeline, const Entry *entry, const Usage *usage);
 
 INLINE void take_ports(Pipeline *pipeline, const Entry *entry, Mode mode) {
   const Queue *queue = entry->queue;
-  if (UNLIKELY(queue->usage->overlapping)) {
+  if (is_tuned(pipeline, mode)) {
+    if (queue->use_count)
+      take_tuned_use(pipeline, entry, 0, mode);
+    if (UNLIKELY(queue->use_count > 1))
+      take_tuned_use(pipeline, entry, 1, mode);
+    return;
+  }
+  if (UNLIKELY(queue->overlapping)) {
     take_overlapping(pipeline, entry, queue->usage);
     return;
   }
   const Use *use = queue->uses;
-  for (unsigned left = queue->usage->use_count; left; left--, use++)
+  for (unsigned left = queue->use_count; left; left--, use++)
     take_use(pipeline, entry, use, mode);
 }
 

@@ -127,12 +127,12 @@ static void skip(Pipeline *pipeline) {
     observe_skip(pipeline, periods);
 }
 
-void skip_if_repeating(Pipeline *pipeline) {
+bool skip_if_repeating(Pipeline *pipeline) {
   Repeat *repeat = &pipeline->repeat;
   const Program *program = pipeline->program;
   /* Only steps of the lap may be in view, and dispatch must not have run dry. */
   if (oldest_position(pipeline) < (int64_t)program->lap_start || pipeline->tail == pipeline->total)
-    return;
+    return false;
   uint64_t hash = signature(pipeline);
   uint64_t *word = &repeat->seen[hash >> 58], bit = BIT(hash >> 52 & 63);
   bool seen = *word & bit;
@@ -141,10 +141,11 @@ void skip_if_repeating(Pipeline *pipeline) {
   bool may_save = seen && repeat->age >= repeat->patience;
   repeat->age++;
   if (!(may_match || may_save) || !write_state(pipeline))
-    return;
+    return false;
   if (may_match && repeat->current.count == repeat->saved.count &&
       !memcmp(repeat->current.items, repeat->saved.items, repeat->saved.count * sizeof(int32_t)))
     skip(pipeline);
   else if (may_save)
     save_state(pipeline, hash);
+  return repeat->period_steps && repeat->ends_run;
 }

@@ -2,8 +2,8 @@
 #ifndef MCA_TRACE_MAP_H
 #define MCA_TRACE_MAP_H
 
-#include "sim/bits.h"
-#include "sim/vector.h"
+#include "bits.h"
+#include "vector.h"
 
 typedef struct {
   uint64_t key;

@@ -63,3 +63,23 @@ def test_aliasing_is_mentioned_where_addresses_may_collide(tmp_path):
         for name in ("histogram", "saxpy")
     )
     assert "no-alias" in kinds(histogram) and not saxpy.flags
+
+
+@pytest.mark.parametrize("padding", range(12))
+def test_a_look_up_by_a_loaded_index_is_a_gather_wherever_it_stands(padding):
+    lookups = "movslq (%rbx), %r12; movslq (%r14,%r12,4), %r12; movzbl (%rdx,%r12), %r12d"
+    region = predict(loop("nop;" * padding + lookups + "; sub $4, %rbx"))
+    (flag,) = (flag for flag in region.flags if flag.kind == "cache")
+    assert flag.instructions == (padding + 1, padding + 2)
+    assert "gathers" in flag.detail and "stride" not in flag.detail
+    assert region.bytes_per_iteration == 4
+
+
+@pytest.mark.parametrize("base", ["rbx", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11"])
+def test_neighbouring_fields_share_a_line_whichever_register_points_to_them(base):
+    def stall(loads):
+        region = predict(loop(f"{loads}; add %rdi, %{base}"))
+        return region.cycles_if_cache_misses - region.cycles_per_iteration
+
+    one = f"mov (%{base}), %r12"
+    assert stall(f"{one}; mov 48(%{base}), %r13") == pytest.approx(stall(one), abs=0.02)

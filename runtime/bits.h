@@ -1,6 +1,6 @@
 /* Small helpers for bit sets and integers. */
-#ifndef MCA_SIM_BITS_H
-#define MCA_SIM_BITS_H
+#ifndef MCA_BITS_H
+#define MCA_BITS_H
 
 #include <stdint.h>
 
