@@ -31,6 +31,7 @@ core = Extension(
     "llvmplug.machine._core",
     sources=sorted({*glob("runtime/**/*.c", recursive=True)} - {*PLUGIN}),
     define_macros=[("Py_LIMITED_API", "0x030B0000")],
+    libraries=["m"],
     extra_link_args=["-pthread"],
     **SHARED,
 )

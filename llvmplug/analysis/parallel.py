@@ -16,21 +16,27 @@ Result = TypeVar("Result")
 
 # With fewer items than this, a process costs more than it saves.
 _ITEMS_PER_PROCESS = 16
-_CHUNKS_PER_PROCESS = 4  # as in multiprocessing.Pool.map
+# So many that the last keeps the other processes waiting for only a small part of the time.
+_CHUNKS_PER_PROCESS = 16
 
 _share: Callable[[slice], list[Any]]  # in a worker process: works on some of the items
 
 
 def parallel_map(
-    work: Callable[[Item], Result], items: Sequence[Item], jobs: int, pure: bool = False
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    jobs: int,
+    pure: bool = False,
+    tell: Callable[[int], None] = lambda done: None,
 ) -> list[Result]:
-    """`work` on each item, in order. `pure` work has no effect but its result, which pickles."""
-    if min(jobs, len(items)) <= 1:
-        return [work(item) for item in items]
+    """`work` on each item, in order. `pure` work has no effect but its result, which pickles.
+
+    `tell` is called now and then, in this thread, with the number of items that are done.
+    """
     processes = min(jobs, len(items) // _ITEMS_PER_PROCESS)
     if pure and processes > 1 and _can_fork():
-        return _in_processes(work, items, processes)
-    return _in_threads(work, items, jobs)
+        return _in_processes(work, items, processes, tell)
+    return _in_threads(work, items, jobs, tell)
 
 
 def _can_fork() -> bool:
@@ -41,7 +47,9 @@ def _can_fork() -> bool:
         return False
 
 
-def _in_processes(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
+def _in_processes(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int, tell: Callable[[int], None]
+) -> list[Result]:
     """Forked workers inherit `work` and `items`, so only slices and results are pickled."""
     import multiprocessing
     import signal
@@ -54,7 +62,7 @@ def _in_processes(work: Callable[[Item], Result], items: Sequence[Item], jobs: i
         signal.pthread_sigmask(signal.SIG_SETMASK, {*blocked, signal.SIGINT})
 
     if multiprocessing.current_process().daemon:  # which may have no children
-        return _in_threads(work, items, jobs)
+        return _in_threads(work, items, jobs, tell)
     others = set(multiprocessing.active_children())
     size = len(items) // (jobs * _CHUNKS_PER_PROCESS)
     try:
@@ -67,14 +75,18 @@ def _in_processes(work: Callable[[Item], Result], items: Sequence[Item], jobs: i
                     shares = [pool.submit(_do_share, part) for part in parts]
                 finally:
                     signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-                return [result for share in shares for result in share.result()]
+                results: list[Result] = []
+                for share in shares:
+                    results += share.result()
+                    tell(len(results))
+                return results
             except BaseException:
                 for worker in set(multiprocessing.active_children()) - others:
                     worker.kill()  # or leaving the pool would wait for its work
                 raise
     except (BrokenProcessPool, OSError, NotImplementedError):
         # A worker was killed, or the system has no processes or semaphores to spare.
-        return [work(item) for item in items]
+        return _in_threads(work, items, 1, tell)
     finally:
         for _ in range(100):  # the pool's threads take a moment to end, and a next call must fork
             if not _can_fork():
@@ -91,18 +103,21 @@ def _end_with(parent: Any) -> None:
     os._exit(1)
 
 
-def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
+def _in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int, tell: Callable[[int], None]
+) -> list[Result]:
     """The standard pools of threads are slow to import, or wait for their work at exit."""
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
     queue = iter(range(len(items)))
 
-    def drain() -> None:
+    def drain(tell: Callable[[int], None] = lambda done: None) -> None:
         try:
             for place in queue:
                 if failures:
                     return
                 results[place] = work(items[place])
+                tell(len(results))
         except BaseException as failure:
             failures.append(failure)
 
@@ -114,7 +129,7 @@ def _in_threads(work: Callable[[Item], Result], items: Sequence[Item], jobs: int
         except RuntimeError:  # no memory for another stack: fewer threads do the same work
             break
         helpers.append(helper)
-    drain()
+    drain(tell)
     for helper in helpers:
         if not failures:
             helper.join()

@@ -21,13 +21,14 @@ from llvmplug.analysis.results import SCHEMA, RegionResult
 from llvmplug.errors import LimitError, McaError
 from llvmplug.flow.model import Region
 from llvmplug.flow.program import Program
+from llvmplug.flow.sketches import Sketch
 from llvmplug.flow.source_paths import SourcePaths
 from llvmplug.machine.batch import predict_blocks
 from llvmplug.machine.cpu_choice import architecture_of, choose_cpus
 from llvmplug.machine.model import CpuModel, load_model
 from llvmplug.objects.demangle import demangle
 from llvmplug.objects.files import Source, members, source_name
-from llvmplug.regions.all_loops import FoundLoop, LoopSearch, SearchArea, Sketch
+from llvmplug.regions.all_loops import FoundLoop, LoopSearch
 from llvmplug.regions.samples import Heat, Sample, Sampled
 from llvmplug.timing import NULL_TIMING, TimingManager
 
@@ -37,8 +38,8 @@ BOTTLENECKS = ("dependency", "memory", "port", "front-end", "width", "window")
 
 _BATCH = 4096
 _UNITS_WORTH_SHARING = 2048  # functions; fewer take less time than starting processes does
-_ROUNDS = 8  # of finding loops; each starts its processes anew, and moves the progress bar
-_ANALYSED_AT_ONCE = 128  # by each core
+_UNITS_AT_ONCE = 32
+_ANALYSED_AT_ONCE = 2048  # by each core; each such round starts its processes anew
 _WORTH_A_WARNING, _WORTH_A_NOTE = 0.01, 0.2  # of a profile
 
 # Called with the phase, and how much of how much is done.
@@ -115,20 +116,24 @@ def scan(
         if len(found) > MAX_LOOPS:
             raise LimitError(f"{name} has more than the limit of {MAX_LOOPS:,} loops")
     with timing.scope("Rank"):
-        wanted = [loop for loop in found if _is_placed_as_asked(loop, query)]
+        is_placed = partial(_is_placed_as_asked, query=query)
+        wanted = list(filter(is_placed, found)) if query.function or query.file else found
         ranked = _ranked(wanted, model, jobs, query, progress)
     analyse = partial(_result, model=model, options=options, query=query, profiled=bool(profile))
     results: list[LoopResult] = []
     total, done = min(len(ranked), query.top or len(ranked)), 0
+
+    def tell(more: int) -> None:
+        progress("Analysing", min(len(results) + more, total), total)
+
     with timing.scope("Analyse"):
         while len(results) < total and done < len(ranked):
             # As many as are still wanted, and more once the query has rejected some.
             size = min(max(total - len(results), done - len(results)), _ANALYSED_AT_ONCE * jobs)
-            for result, said in parallel_map(analyse, ranked[done : done + size], jobs, pure=True):
+            for result, said in parallel_map(analyse, ranked[done : done + size], jobs, True, tell):
                 warnings += (text for text in said if text not in warnings)
                 results += filter(None, [result])
             done += size
-            progress("Analysing", len(results), total)
     del results[total:]
     if query.order != "address":
         results.sort(key=lambda result: _exact_key(result, query.order), reverse=True)
@@ -175,7 +180,7 @@ def _elsewhere(found: list[FoundLoop], heats: Mapping[LoopSearch, Heat]) -> Iter
     shares = defaultdict[str, float](float)
     shares["other files and the kernel"] = 1 - sum(heat.placed for heat in heats.values())
     for survey, heat in heats.items():
-        for unit in survey.units():
+        for unit in survey.units:
             shares[unit.symbol] += sum(heat(*part) for part in unit.parts)
     for loop in found:
         shares[loop.unit.symbol] -= loop.sketch.heat
@@ -190,18 +195,22 @@ def _elsewhere(found: list[FoundLoop], heats: Mapping[LoopSearch, Heat]) -> Iter
 def _find(
     surveys: list[LoopSearch], heats: Mapping[LoopSearch, Heat], jobs: int, progress: Progress
 ) -> Iterator[FoundLoop]:
-    units = [(survey, unit) for survey in surveys for unit in survey.units()]
+    units = [(survey, unit) for survey in surveys for unit in survey.units]
     jobs = jobs if len(units) >= _UNITS_WORTH_SHARING else 1
-    size = max(len(units) // _ROUNDS, _UNITS_WORTH_SHARING)
+    firsts = range(0, len(units), _UNITS_AT_ONCE)
 
-    def sketches(task: tuple[LoopSearch, SearchArea]) -> tuple[list[Sketch], list[str]]:
-        return task[0].sketches(task[1], heats.get(task[0]))
+    def sketches(first: int) -> list[tuple[int, list[Sketch], list[str]]]:
+        """By its place, what each unit has that has anything."""
+        tasks = enumerate(units[first : first + _UNITS_AT_ONCE], first)
+        rows = [(at, *survey.sketches(unit, heats.get(survey))) for at, (survey, unit) in tasks]
+        return [row for row in rows if row[1] or row[2]]
 
-    for done in range(0, len(units), size):
-        progress("Finding loops", done, len(units))
-        tasks = units[done : done + size]
-        found = parallel_map(sketches, tasks, jobs, pure=True)
-        for (survey, unit), (loops, warnings) in zip(tasks, found, strict=True):
+    def tell(done: int) -> None:
+        progress("Finding loops", min(done * _UNITS_AT_ONCE, len(units)), len(units))
+
+    for share in parallel_map(sketches, firsts, jobs, pure=True, tell=tell):
+        for at, loops, warnings in share:
+            survey, unit = units[at]
             yield from survey.numbered(unit, loops, warnings)
 
 
@@ -220,8 +229,8 @@ def _is_placed_as_asked(loop: FoundLoop, query: Query) -> bool:
     return not query.file or any(_matches(file, query.file) for file in loop.survey.files(loop))
 
 
-def _lost(cycles: float, instructions: int, model: CpuModel) -> float:
-    return max(cycles - instructions / model.dispatch_width, 0.0)
+def _lost(cycles: float, instructions: int, width: int) -> float:
+    return max(cycles - instructions / width, 0.0)
 
 
 def _ranked(
@@ -241,13 +250,13 @@ def _ranked(
         )
 
     def key(loop: FoundLoop) -> tuple[float, float]:
-        heat = loop.sketch.heat if query.order == "heat" else 0.0
-        if loop.sketch.code not in cycles:
+        sketch = loop.sketch
+        heat = sketch.heat if query.order == "heat" else 0.0
+        if (estimate := cycles.get(sketch.code)) is None:
             return heat, -1.0
-        if query.order == "cycles":
-            return heat, cycles[loop.sketch.code]
-        return heat, _lost(cycles[loop.sketch.code], loop.sketch.instructions, model)
+        return heat, estimate if by_cycles else _lost(estimate, sketch.instructions, width)
 
+    by_cycles, width = query.order == "cycles", model.dispatch_width
     # Estimates leave out alignment, so a loop just under the threshold may prove to be over it.
     least = query.min_cycles / 2
     return sorted(
@@ -288,4 +297,6 @@ def _lost_by(region: Region, result: RegionResult, model: CpuModel) -> float | N
         return None
     if any(not (call.followed and model.kind != "llvm") for call in region.body.paths[0].calls):
         return None
-    return round(_lost(result.cycles_per_iteration, len(result.instructions), model), 4)
+    return round(
+        _lost(result.cycles_per_iteration, len(result.instructions), model.dispatch_width), 4
+    )

@@ -81,7 +81,7 @@ class Leaves:
             return None
 
         def steps(block: int) -> list[tuple[int, int]]:
-            if block in graph.calling_blocks:
+            if graph.call_counts[block]:
                 return []
             successors = [GOAL] if graph.flows[block] == Flow.RETURN else graph.successors(block)
             return [(successor, successor) for successor in successors]
@@ -122,7 +122,7 @@ class Code:
 
     def listing(self, blocks: Iterable[int]) -> list[Located]:
         """The instructions of some blocks, by address, with cold parts last."""
-        return self.of(sorted(blocks, key=lambda block: layout_order(self.graph, block)))
+        return self.of(sorted(sorted(blocks), key=self.graph.ranks.__getitem__))
 
     def paths(self, routes: Iterable[Route]) -> list[Path]:
         """Routes as instructions."""

@@ -4,7 +4,6 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from itertools import chain
 
 from llvmplug.arch.linking import linking_of
 from llvmplug.machine import _core
@@ -14,13 +13,15 @@ from llvmplug.machine.shared.graph import BLOCK, CALL, LOOP
 ANY_ORPHAN = 0  # as the target of a jump: all code that nothing else reaches
 
 
-def _packed(numbers: Iterable[int]) -> bytes:
+def packed(numbers: Iterable[int]) -> bytes:
+    """Addresses or numbers of blocks, as the C core takes them."""
     return array("Q", numbers).tobytes()
 
 
 @cache
-def _padding(architecture: str) -> bytes:
-    return _packed(map(opcode_names(architecture).index, linking_of(architecture).padding))
+def padding_opcodes(architecture: str) -> bytes:
+    """Those that fill gaps between blocks, packed."""
+    return packed(map(opcode_names(architecture).index, linking_of(architecture).padding))
 
 
 class Loop:
@@ -41,7 +42,9 @@ class Loop:
 
     @cached_property
     def blocks(self) -> list[int]:
-        """All its blocks."""
+        """All its blocks, in order."""
+        if not self.children:
+            return self.own
         return sorted(block for loop in self.nest() for block in loop.own)
 
 
@@ -62,18 +65,19 @@ class Graph:
         all_code: bool = False,
     ) -> None:
         self.parts = parts  # the one with the entry first
-        blocks, edges, self._calls, self._loops, self._members = _core.flow_graph(
+        self.handle, blocks, edges, self._calls, self._loops, self._members = _core.flow_graph(
             decoder_handle(architecture),
-            tuple(sorted(parts)),
-            _packed(roots),
-            _packed(chain.from_iterable((at, to) for at in sorted(jumps) for to in jumps[at])),
-            _packed(sorted(stops)),
-            _padding(architecture),
+            tuple(sorted([(*part, rank) for rank, part in enumerate(parts)])),
+            packed(roots),
+            packed([end for at in sorted(jumps) for to in jumps[at] for end in (at, to)]),
+            packed(sorted(stops)),
+            padding_opcodes(architecture),
             all_code,
         )
         self._edges = memoryview(edges).cast("Q")
         self.begins, self.ends, self.lasts, self.flows, *rest = BLOCK.columns(blocks)
-        self._first_edges, self._end_edges, self._loop_numbers, self.counts, self.orphans = rest
+        self._first_edges, self._end_edges, self._loop_numbers, self.counts, *rest = rest
+        self.orphans, self.ranks, self.call_counts = rest  # a rank is an index into `parts`
 
     def __len__(self) -> int:
         return len(self.begins)
@@ -97,7 +101,7 @@ class Graph:
 
     def ending_with(self, flow: int) -> Iterator[int]:
         """The blocks whose last instruction has this flow."""
-        flows = self.flows.tobytes()[::8]
+        flows = bytes(self.flows.tolist())
         block = flows.find(flow)
         while block >= 0:
             yield block
@@ -106,7 +110,7 @@ class Graph:
     @property
     def has_orphans(self) -> bool:
         """Whether there is code that no root is known to lead to."""
-        return 1 in self.orphans.tobytes()
+        return any(self.orphans)
 
     def part_of(self, address: int) -> int | None:
         """The index of the part that holds an address."""
@@ -114,11 +118,6 @@ class Graph:
             if 0 <= address - begin < len(code):
                 return i
         return None
-
-    def same_part(self, first: int, second: int) -> bool:
-        """Whether two blocks lie in one part."""
-        begins = self.begins
-        return len(self.parts) == 1 or self.part_of(begins[first]) == self.part_of(begins[second])
 
     def calls(self, in_loops: bool = False) -> list[tuple[int, int, int]]:
         """The address, target (0 if indirect) and block of each call."""
@@ -133,11 +132,6 @@ class Graph:
         for block in blocks:
             low, high = bisect_left(columns[2], block), bisect_right(columns[2], block)
             yield from zip(*(column[low:high] for column in columns), strict=True)
-
-    @cached_property
-    def calling_blocks(self) -> set[int]:
-        """The blocks that hold a call."""
-        return set(CALL.columns(self._calls)[2])
 
     @cached_property
     def loops(self) -> list[Loop]:

@@ -4,7 +4,8 @@ The instructions on one way to the jump are followed, tracking addresses and ent
 them. Any way will do, since the compiler made the table's address the same on all.
 """
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from llvmplug.arch.linking import Linking
@@ -19,6 +20,7 @@ from llvmplug.objects.image import Image
 _MOST_ENTRIES = 1 << 16
 _MOST_STRAYS = 8  # entries in a row that lead to other code
 _MOST_BLOCKS = 512  # to look back for a table's address
+_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}  # of `struct`, by an entry's size
 
 
 class JumpTables:
@@ -27,7 +29,7 @@ class JumpTables:
     def __init__(self, image: Image) -> None:
         self._image = image
         self._entries: dict[int, tuple[TableEntry | None, int | None, bool]] = {}
-        self._boundaries: set[int] | None = None
+        self._offsets: dict[int, Sequence[int]] = {}  # of the instructions of each part
         self.targets: dict[int, Sequence[int]] = {}
 
     def extend(self, graph: Graph, roots: Sequence[int]) -> bool:
@@ -41,10 +43,10 @@ class JumpTables:
         routes = _Routes(graph, roots)
         for block in new:
             self._entries[graph.lasts[block]] = self._examine(graph, routes, block)
-        tables = {entry.table for entry, _, _ in self._entries.values() if entry}
+        tables = sorted({entry.table for entry, _, _ in self._entries.values() if entry})
         for block in new:
             entry, count, leaves = self._entries[graph.lasts[block]]
-            found = list(dict.fromkeys(self._read(graph, entry, count, tables))) if entry else []
+            found = list(self._read(graph, entry, count, tables)) if entry else []
             self.targets[graph.lasts[block]] = found or ([] if leaves else [ANY_ORPHAN])
         return any(self.targets[graph.lasts[block]] for block in new) or len(new) < unseen
 
@@ -77,39 +79,49 @@ class JumpTables:
         return None, None, False
 
     def _read(
-        self, graph: Graph, entry: TableEntry, count: int | None, tables: set[int]
+        self, graph: Graph, entry: TableEntry, count: int | None, tables: list[int]
     ) -> Iterator[int]:
         """Without a bounds check, a table ends where its entries stop making sense."""
-        image = self._image
-        size = entry.size or 1
-        data = image.read(
-            entry.table, entry.table + size * min(count or _MOST_ENTRIES, _MOST_ENTRIES)
-        )
+        if count:
+            targets = dict.fromkeys(self._entries_of(entry, min(count, _MOST_ENTRIES), tables))
+            yield from (address for address in targets if graph.part_of(address) is not None)
+            return
         strays = 0
-        for offset in range(0, len(data) - size + 1, size):
-            if offset and entry.table + offset in tables:
-                return
-            value = int.from_bytes(data[offset : offset + size], "little", signed=entry.signed)
-            if size == 8:
-                value = image.file.bound_pointer(entry.table + offset) or value
-            address = entry.base + value * entry.scale
-            if graph.part_of(address) is not None and (count or self._starts(graph, address)):
+        cases: set[int] = set()
+        for address in self._entries_of(entry, _MOST_ENTRIES, tables):
+            if address in cases:
                 strays = 0
+            elif graph.part_of(address) is not None and self._starts(graph, address):
+                strays = 0
+                cases.add(address)
                 yield address
-            elif not count:  # a stripped file does not tell which cold parts are this function's
+            else:  # a stripped file does not tell which cold parts are this function's
                 strays += 1
-                if strays > _MOST_STRAYS or not image.code_section(address, address + 1):
+                if strays > _MOST_STRAYS or not self._image.code_section(address, address + 1):
                     return
 
+    def _entries_of(self, entry: TableEntry, most: int, tables: list[int]) -> Iterable[int]:
+        """The addresses that a table gives, up to the next of the sorted `tables`."""
+        table, size, base, scale = entry.table, entry.size or 1, entry.base, entry.scale
+        later = (at for at in tables[bisect_right(tables, table) :] if (at - table) % size == 0)
+        data = self._image.read(table, min(table + size * most, next(later, 1 << 65)))
+        if size not in _CODES:
+            return ()
+        code = _CODES[size] if entry.signed else _CODES[size].upper()
+        values: Iterable[int] = data[: len(data) - len(data) % size].cast(code)  # type: ignore[call-overload]
+        if size == 8:
+            bound = self._image.file.bound_pointer
+            values = (bound(table + 8 * i) or value for i, value in enumerate(values))
+        return (base + value * scale for value in values)
+
     def _starts(self, graph: Graph, address: int) -> bool:
-        if self._boundaries is None:
-            architecture = self._image.architecture
-            self._boundaries = {
-                begin + offset
-                for begin, code in graph.parts
-                for offset in sweep(architecture, code).offsets
-            }
-        return address in self._boundaries
+        """Whether an instruction starts at an address within the graph's parts."""
+        begin, code = graph.parts[graph.part_of(address) or 0]
+        if begin not in self._offsets:
+            self._offsets[begin] = sweep(self._image.architecture, code).offsets
+        offsets = self._offsets[begin]
+        at = bisect_left(offsets, address - begin)
+        return at < len(offsets) and offsets[at] == address - begin
 
 
 def _entry_count(instructions: list[Instruction], target: Linking) -> int | None:

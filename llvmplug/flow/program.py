@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import repeat
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from llvmplug.flow.jump_tables import JumpTables
 from llvmplug.flow.model import Located, SourceLine
 from llvmplug.flow.modes import FunctionModes
 from llvmplug.flow.source_paths import UNMOVED, SourcePaths
-from llvmplug.machine.decoder import decode, sweep
+from llvmplug.machine.decoder import decode, has_no_exit
 from llvmplug.machine.instruction import Flow, Instruction
 from llvmplug.objects.debug_files import find_debug_file, read_debug_info
 from llvmplug.objects.demangle import demangle
@@ -86,7 +86,8 @@ class Program:
         self._modes = modes_of(self.image.architecture)
         self._function_modes = lru_cache(_CACHED_FUNCTIONS)(self._modes_in)
         self._names: dict[int, str | None] = {}
-        self._returns: dict[int, bool] = {}
+        # False if a call to this address surely never returns.
+        self.returns = cache(self._returns)
 
     @cached_property
     def _debug_file(self) -> ObjectFile | None:
@@ -177,13 +178,9 @@ class Program:
             self._names[address] = symbol.name if symbol else self.functions.name_at(address)
         return self._names[address]
 
-    def returns(self, address: int) -> bool:
-        """False if a call to this address surely never returns."""
-        if address not in self._returns:
-            self._returns[address] = not (
-                never_returns(self.symbol_at(address) or "") or self._has_no_exit(address)
-            )
-        return self._returns[address]
+    def _returns(self, address: int) -> bool:
+        symbol = self.symbol_at(address)
+        return not ((symbol and never_returns(symbol)) or self._has_no_exit(address))
 
     def _has_no_exit(self, address: int) -> bool:
         if stub := stub_at(self.image, address):
@@ -191,16 +188,7 @@ class Program:
         function = self.functions.at(address)
         if not function or function.begin != address:
             return False
-        code = self.image.read(address, function.end)
-        rows = sweep(self.image.architecture, code, address, branches_only=True)
-        if not rows or {Flow.RETURN, Flow.INDIRECT_JUMP, Flow.INVALID}.intersection(rows.flows):
-            return False
-        runs_on = rows.flows[-1] == Flow.BRANCH or rows.offsets[-1] + rows.lengths[-1] < len(code)
-        return not runs_on and all(
-            address <= target < function.end
-            for flow, target in zip(rows.flows, rows.targets, strict=True)
-            if flow in (Flow.JUMP, Flow.BRANCH)
-        )
+        return has_no_exit(self.image.architecture, self.image.read(address, function.end))
 
     def located(self, begin: int, end: int, lines: Lines) -> list[Located]:
         """The instructions of a range. Raises DecodeError."""

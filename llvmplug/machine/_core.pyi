@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -46,16 +47,29 @@ def decode_instructions(
 def sweep(
     decoder: object, code: bytes | bytearray | memoryview, address: int, branches_only: bool, /
 ) -> tuple[bytes, bytes, bytes, bytes]: ...
+def has_no_exit(decoder: object, code: bytes | bytearray | memoryview, /) -> bool: ...
 def flow_graph(
     decoder: object,
-    parts: tuple[tuple[int, bytes], ...],
+    parts: tuple[tuple[int, bytes, int], ...],
     roots: bytes,
     jumps: bytes,
     stops: bytes,
     padding: bytes,
     all_code: bool,
     /,
-) -> tuple[bytes, bytes, bytes, bytes, bytes]: ...
+) -> tuple[object, bytes, bytes, bytes, bytes, bytes]: ...
+def routes(
+    graph: object, rows: bytes, is_loop: bool, start: int, most: int, route: type[T], /
+) -> tuple[list[T], int]: ...
+def sketch_loop(
+    graph: object, blocks: bytes, header: int, sketch: type[T], jump: Callable[[int], bytes], /
+) -> T | None: ...
+def sketch_function(
+    tools: tuple[object, bytes, Callable[[int], bool], type[T], Callable[[int], bytes]],
+    address: int,
+    code: memoryview,
+    /,
+) -> list[T] | None: ...
 def open_replay(
     model: object,
     hierarchy: bytes,

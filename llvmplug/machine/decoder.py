@@ -26,6 +26,7 @@ __all__ = [
     "decode",
     "decode_one",
     "decoder_handle",
+    "has_no_exit",
     "opcode_names",
     "outline",
     "register_names",
@@ -145,3 +146,8 @@ def sweep(architecture: str, code: Code, address: int = 0, branches_only: bool =
     if len(code) > MAX_SWEEP_BYTES:
         raise LimitError(f"cannot decode more than {MAX_SWEEP_BYTES:,} bytes of code in one piece")
     return Sweep(*_core.sweep(decoder_handle(architecture), code, address, branches_only))
+
+
+def has_no_exit(architecture: str, code: Code) -> bool:
+    """Whether a function surely has no way out: no return, no jump beyond it, and no running on."""
+    return _core.has_no_exit(decoder_handle(architecture), code)

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from llvmplug.objects.eh_frame import unwound_ranges
@@ -24,6 +25,7 @@ _COLD = re.compile(r"\.(?:cold(?:\.\d+)?|eh|__part\.\d+)$")
 _CLONE = re.compile(
     r"(?:\.(?:constprop|isra|part|lto_priv|llvm|localalias|specialized|__uniq)(?:\.\d+)?)+$"
 )
+_BEGIN = itemgetter(0)
 
 
 class Function(NamedTuple):
@@ -75,7 +77,7 @@ class Functions:
             and symbol.type in (FUNCTION, INDIRECT_FUNCTION, LABEL)
             and not symbol.name.startswith(("$", ".L"))
         ]
-        found.sort(key=lambda pair: (pair[0], _merit(pair[1])))
+        found.sort(key=_by_address_and_merit)
         return [(at, s) for at, s in found if s.name and image.code_section(at, at + s.size)]
 
     @cached_property
@@ -94,11 +96,22 @@ class Functions:
     @cached_property
     def _unwound(self) -> list[Function]:
         """The functions that only unwinding tables know. Nearby symbols are not theirs."""
-        return sorted(
-            Function(begin, end, self.name_at(begin) or "")
-            for begin, end in (*unwound_ranges(self._image), *self._image.file.function_bounds())
-            if not _holding(self._sized, begin) and self._image.code_section(begin, end)
-        )
+        ranges = sorted([*unwound_ranges(self._image), *self._image.file.function_bounds()])
+        sized, starts, names = self._sized, self._sized_starts, self._names
+        found, (low, high) = [], (0, 0)  # the section of the last one
+        for begin, end in ranges:
+            if (i := bisect_right(starts, begin)) and begin < sized[i - 1].end:
+                continue
+            if not low <= begin < high and (section := self._image.code_section(begin, end)):
+                low = self._image.bases[section.index]
+                high = low + section.size
+            if low <= begin < high and end <= high:
+                found.append(Function(begin, end, names.get(begin, "")))
+        return found
+
+    @cached_property
+    def _sized_starts(self) -> list[int]:
+        return [function.begin for function in self._sized]
 
     def at(self, address: int) -> Function | None:
         """The function that holds an address."""
@@ -152,11 +165,12 @@ class Functions:
         return [function, *self._cold_parts.get(function.name, ())]
 
 
-def _merit(symbol: Symbol) -> tuple[bool, bool, bool, int]:
+def _by_address_and_merit(pair: tuple[int, Symbol]) -> tuple[int, bool, bool, bool, int]:
+    address, symbol = pair
     is_function = symbol.type != LABEL
-    return bool(symbol.size), is_function, symbol.binding != LOCAL, -len(symbol.name)
+    return address, bool(symbol.size), is_function, symbol.binding != LOCAL, -len(symbol.name)
 
 
 def _holding(functions: list[Function], address: int) -> Function | None:
-    i = bisect_right(functions, address, key=lambda function: function.begin) - 1
+    i = bisect_right(functions, address, key=_BEGIN) - 1
     return functions[i] if i >= 0 and address < functions[i].end else None

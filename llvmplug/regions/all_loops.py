@@ -1,9 +1,10 @@
-"""Every innermost loop of a file, found without decoding an instruction in Python."""
+"""Every innermost loop of a file."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from threading import Lock
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ from llvmplug.errors import McaError
 from llvmplug.flow.bodies import Code, Leaves
 from llvmplug.flow.graph import Graph, Loop
 from llvmplug.flow.model import Region
-from llvmplug.flow.paths import loop_routes, loop_span
 from llvmplug.flow.program import Program, Range
+from llvmplug.flow.sketches import Sketch, Sketcher
 from llvmplug.machine.decoder import decode
 from llvmplug.machine.instruction import Flow, Instruction
 from llvmplug.objects.symbols import (
@@ -40,19 +41,6 @@ class SearchArea(NamedTuple):
     has_entry: bool  # whether its first byte is known to be code
 
 
-class Sketch(NamedTuple):
-    """A loop in brief. It is plain data, so another process can find it."""
-
-    header: int  # addresses in the image
-    top: int
-    end: int  # of the last block on its likeliest path
-    code: bytes  # of its likeliest path, closed by a branch to its start
-    instructions: int  # on that path
-    calls: bool
-    heat: float  # outside any inner loop
-    is_innermost: bool
-
-
 class FoundLoop(NamedTuple):
     """A sketch, and where it belongs."""
 
@@ -69,41 +57,46 @@ class LoopSearch:
         self.program = program
         self._ordinals = ordinals
         self._leaves = Leaves(program)
+        self._sketcher = Sketcher(program)
         self._kept_graph = lru_cache(_CACHED_FUNCTIONS)(self._graph)
         self._lock = Lock()  # the readers fill their caches as they go
         records = read_records(program.image, [])
         program.recorded_lines.update({r.begin: r.lines for r in records if r.lines})
         self._recorded = {record.begin: record.function for record in records if record.spans}
 
+    @cached_property
     def units(self) -> list[SearchArea]:
-        """All of the program's code."""
-        functions = self.program.functions
+        """All of the program's code, by address."""
+        image, functions = self.program.image, self.program.functions
         known = functions.known()
         names = {function.name for function in known}
         units = []
         for function in known:
-            whole = without_cold_suffix(function.name)
-            if whole == function.name or whole not in names:
-                parts = tuple(part[:2] for part in functions.parts(function))
-                name = function.name or self._recorded.get(function.begin, "")
+            begin, end, name = function
+            if not name:
+                units.append(SearchArea(self._recorded.get(begin, ""), ((begin, end),), True))
+            elif (whole := without_cold_suffix(name)) == name or whole not in names:
+                parts = tuple([part[:2] for part in functions.parts(function)])
                 units.append(SearchArea(name, parts, True))
         units += self._unclaimed(known)
-        image = self.program.image
-        stubs = {s.index for s in image.code_sections() if s.holds_stubs}
-        return sorted(
-            (u for u in units if (s := image.section_at(u.parts[0][0])) and s.index not in stubs),
-            key=lambda unit: unit.parts,
-        )
+        units.sort(key=attrgetter("parts"))
+        starts = [unit.parts[0][0] for unit in units]
+        return [
+            unit
+            for section, (begin, end) in zip(
+                image.code_sections(), _code_ranges(self.program), strict=True
+            )
+            if not section.holds_stubs
+            for unit in units[bisect_left(starts, begin) : bisect_left(starts, end)]
+        ]
 
     def _unclaimed(self, known: list[Function]) -> Iterator[SearchArea]:
         """The code of no known function, cut at the labels that a symbol table has."""
         image, functions = self.program.image, self.program.functions
-        claimed = sorted([*(function[:2] for function in known), *functions.data_ranges()])
+        claimed = sorted([function[:2] for function in known] + functions.data_ranges())
         entries = {at: s.name for at, s in functions.symbols if not s.size and starts_function(s)}
         starts = sorted(entries)
-        for begin, end in _gaps(_code_ranges(self.program), claimed):
-            if not bytes(image.read(begin, end)).strip(image.target.padding_bytes):
-                continue
+        for begin, end in _gaps(self.program, claimed):
             cuts = {*starts[bisect_left(starts, begin) : bisect_left(starts, end)]}
             cuts.update(range(begin, end, _LONGEST_GAP))
             ordered = sorted(cuts)
@@ -115,24 +108,22 @@ class LoopSearch:
     def _graph(self, unit: SearchArea) -> Graph:
         return self.program.graph(unit.parts, None if unit.has_entry else (), all_code=True)
 
-    def loops(
-        self, unit: SearchArea, heat: Callable[[int, int], float] | None
-    ) -> Iterator[FoundLoop]:
-        """`sketches` and `numbered` in one step."""
-        return self.numbered(unit, *self.sketches(unit, heat))
-
     def sketches(
-        self, unit: SearchArea, heat: Callable[[int, int], float] | None
+        self, unit: SearchArea, heat: Callable[[int, int], float] | None = None
     ) -> tuple[list[Sketch], list[str]]:
         """A unit's innermost loops and those that are hot outside their inner loops, and warnings.
 
         `heat` weighs a range of addresses.
         """
-        warnings = self.program.warnings
+        warnings, (first, *others) = self.program.warnings, unit.parts
         with self._lock:
             known = len(warnings)
             try:
-                found = list(self._sketch(self._graph(unit), heat))
+                found = None
+                if unit.has_entry and not others and not (heat and heat(*first)):
+                    found = self._sketcher.of_plain_function(*first)
+                if found is None:
+                    found = list(self._sketch(self._graph(unit), heat))
             except McaError as error:
                 found = []
                 warnings.append(str(error))
@@ -142,13 +133,15 @@ class LoopSearch:
 
     def numbered(
         self, unit: SearchArea, sketches: list[Sketch], warnings: list[str]
-    ) -> Iterator[FoundLoop]:
+    ) -> list[FoundLoop]:
         """What `sketches` gave. Units must come in order, since that decides the loops' ids."""
         self.program.warnings += warnings
+        loops, name = [], without_clone_suffix(unit.symbol)
         for sketch in sketches:
-            stem = without_clone_suffix(unit.symbol) + " outer" * (not sketch.is_innermost)
+            stem = name if sketch.is_innermost else f"{name} outer"
+            loops.append(FoundLoop(self, unit, self._ordinals[stem], sketch))
             self._ordinals[stem] += 1
-            yield FoundLoop(self, unit, self._ordinals[stem] - 1, sketch)
+        return loops
 
     def _sketch(self, graph: Graph, heat: Callable[[int, int], float] | None) -> Iterator[Sketch]:
         decoded: dict[int, tuple[Instruction, ...]] = {}
@@ -158,25 +151,8 @@ class LoopSearch:
                 continue
             if graph.orphans[loop.header] and not self._is_code(graph, loop, decoded):
                 continue
-            blocks = loop_routes(graph, loop, loop.header, 1)[0][0].blocks
-            yield Sketch(
-                graph.begins[loop.header],
-                *loop_span(graph, blocks),
-                self._closed(graph, blocks),
-                sum(graph.counts[block] for block in blocks),
-                not graph.calling_blocks.isdisjoint(blocks),
-                own_heat,
-                not loop.children,
-            )
-
-    def _closed(self, graph: Graph, blocks: list[int]) -> bytes:
-        image, last = self.program.image, blocks[-1]
-        code = b"".join([image.read(graph.begins[block], graph.ends[block]) for block in blocks])
-        if len(code) == graph.ends[last] - graph.begins[blocks[0]]:
-            return code
-        if graph.flows[last] in (Flow.BRANCH, Flow.JUMP):
-            code = code[: graph.lasts[last] - graph.ends[last]]
-        return code + image.target.jump(-len(code))
+            if sketch := self._sketcher.of_loop(graph, loop, own_heat):
+                yield sketch
 
     def _is_code(
         self, graph: Graph, loop: Loop, decoded: dict[int, tuple[Instruction, ...]]
@@ -218,9 +194,8 @@ class LoopSearch:
 
         def resolve() -> Bodies:
             graph = self._kept_graph(found.unit)
-            loop = next(
-                loop for loop in graph.loops if graph.begins[loop.header] == found.sketch.header
-            )
+            loop = graph.loop_of(bisect_left(graph.begins, found.sketch.header))
+            assert loop is not None
             code = Code(self._leaves, graph, self.program.lines(found.unit.parts))
             return Bodies(code.loop(loop, most_paths=1))
 
@@ -240,14 +215,17 @@ def _code_ranges(program: Program) -> list[Range]:
     return [(image.bases[s.index], image.bases[s.index] + s.size) for s in image.code_sections()]
 
 
-def _gaps(wholes: list[Range], claimed: list[Range]) -> Iterator[Range]:
-    """What is left of sorted ranges without other sorted ranges."""
-    i = 0
-    for position, end in wholes:
+def _gaps(program: Program, claimed: list[Range]) -> Iterator[Range]:
+    """What is left of the code without some sorted ranges, and is more than padding."""
+    padding, i = program.image.target.padding_bytes, 0
+    for base, end in _code_ranges(program):
+        code, position, gaps = program.image.read(base, end), base, []
         while i < len(claimed) and claimed[i][0] < end:
-            if position < claimed[i][0]:
-                yield position, claimed[i][0]
-            position = max(position, claimed[i][1])
+            low, high = claimed[i]
+            if position < low:
+                gaps.append((position, low))
+            position = high if high > position else position
             i += 1
-        if position < end:
-            yield position, end
+        for low, high in (*gaps, (position, end)):
+            if bytes(code[low - base : high - base]).strip(padding):
+                yield low, high

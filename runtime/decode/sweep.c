@@ -36,13 +36,27 @@ bool sweep_code(const Decoder *decoder, const uint8_t *code, size_t size, uint64
       continue;
     if (rows->count == rows->capacity && !grow(rows))
       return false;
-    bool direct = flow == FLOW_JUMP || flow == FLOW_BRANCH || flow == FLOW_CALL;
     rows->offsets[rows->count] = (uint32_t)offset;
     rows->lengths[rows->count] = (uint8_t)length;
     rows->flows[rows->count] = (uint8_t)flow;
-    rows->targets[rows->count++] = direct ? address + offset + (uint64_t)target : 0;
+    rows->targets[rows->count++] = is_direct(flow) ? address + offset + (uint64_t)target : 0;
   }
   return true;
+}
+
+bool has_no_exit(const Decoder *decoder, const uint8_t *code, size_t size) {
+  Instruction instruction;
+  Flow flow = FLOW_NEXT;
+  for (size_t offset = 0; offset < size; offset += instruction.length) {
+    int64_t target = 0;
+    if (!decode_instruction(decoder, code + offset, size - offset, &instruction))
+      return false;
+    flow = decode_flow_within(decoder, &instruction, code, offset, &target);
+    bool leaves = (flow == FLOW_JUMP || flow == FLOW_BRANCH) && offset + (uint64_t)target >= size;
+    if (leaves || flow == FLOW_RETURN || flow == FLOW_INDIRECT_JUMP)
+      return false;
+  }
+  return flow != FLOW_NEXT && flow != FLOW_BRANCH;
 }
 
 void sweep_free(Sweep *rows) {

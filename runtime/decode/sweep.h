@@ -16,6 +16,9 @@ typedef struct {
  */
 bool sweep_code(const Decoder *decoder, const uint8_t *code, size_t size, uint64_t address,
                 bool branches_only, Sweep *rows);
+/* Whether a function surely has no way out: no return, no jump beyond it, and no running on. */
+bool has_no_exit(const Decoder *decoder, const uint8_t *code, size_t size);
+
 void sweep_free(Sweep *rows);
 
 #endif

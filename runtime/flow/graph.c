@@ -3,18 +3,26 @@
 #include "graph.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Every open jump may reach every orphan. Past this many edges, further ones reach none. */
 enum { MOST_GUESSED_EDGES = 1 << 20 };
 
-/* What is known of one byte of code. */
+/* What is known of the instruction that starts at some byte. */
 typedef struct {
-  uint8_t length; /* of the instruction that starts here; 0 if none is known to */
-  uint8_t flow;
-  bool leads : 1;   /* a block starts here */
-  bool orphan : 1;  /* the instruction was found by looking for leftover code */
-  bool covered : 1; /* it is part of an instruction */
-} Byte;
+  uint8_t length; /* 0 if none is known to */
+  uint8_t flow : 7;
+  uint8_t orphan : 1; /* it was found by looking for leftover code */
+} Start;
+
+/* What is known of each byte of a part. Flags have arrays of their own, for memchr to search. */
+typedef struct {
+  uint32_t
+      *targets; /* where a direct jump, branch or call starts: an index into the list of them */
+  Start *starts;
+  bool *leads;   /* a block starts here */
+  bool *covered; /* it is part of an instruction */
+} Map;
 
 typedef struct {
   uint64_t *items;
@@ -24,8 +32,9 @@ typedef struct {
 typedef struct {
   const Decoder *decoder;
   const Function *function;
-  Byte **bytes; /* for each part */
-  List pending, orphans;
+  size_t alignment; /* a power of two */
+  Map *maps;        /* for each part */
+  List pending, orphans, targets;
   bool has_open_jump, adopting, failed;
 } Builder;
 
@@ -44,19 +53,6 @@ static void *grown(Builder *b, void *items, size_t count, size_t item_size) {
     if (room)                                                                                      \
       (items = room)[count++] = __VA_ARGS__;                                                       \
   } while (0)
-
-/* The first row, of `count` that start with a sorted 64-bit key, whose key is not below `key`. */
-static size_t lower_bound(const void *rows, size_t count, size_t row_size, uint64_t key) {
-  size_t low = 0;
-  while (low < count) {
-    size_t middle = low + (count - low) / 2;
-    if (*(const uint64_t *)((const char *)rows + middle * row_size) < key)
-      low = middle + 1;
-    else
-      count = middle;
-  }
-  return low;
-}
 
 size_t graph_block_at(const Graph *graph, uint64_t address) {
   size_t i = lower_bound(graph->blocks, graph->block_count, sizeof(Block), address);
@@ -88,22 +84,25 @@ static bool decode_in(const Builder *b, const CodePart *part, size_t offset, Ins
   return decode_instruction(b->decoder, part->code + offset, part->size - offset, out);
 }
 
-static uint64_t target_of(const Builder *b, const CodePart *part, size_t offset) {
-  Instruction instruction;
-  int64_t distance = 0;
-  if (decode_in(b, part, offset, &instruction))
-    decode_flow_within(b->decoder, &instruction, part->code, offset, &distance);
-  return part->address + offset + (uint64_t)distance;
+static uint64_t target_of(const Builder *b, size_t p, size_t offset) {
+  return b->targets.items[b->maps[p].targets[offset]];
+}
+
+/* The first offset from `offset` on whose flag is `wanted`, or else `size`. */
+static size_t next_flag(const bool *flags, size_t offset, size_t size, bool wanted) {
+  const bool *found = offset < size ? memchr(flags + offset, wanted, size - offset) : NULL;
+  return found ? (size_t)(found - flags) : size;
 }
 
 static void reach(Builder *b, uint64_t address) {
   size_t p = part_at(b->function, address);
-  if (p == b->function->part_count || address % decoder_alignment(b->decoder))
+  if (p == b->function->part_count || address & (b->alignment - 1))
     return;
-  Byte *byte = &b->bytes[p][address - b->function->parts[p].address];
-  if (!byte->leads && !byte->length)
+  const Map *map = &b->maps[p];
+  size_t offset = address - b->function->parts[p].address;
+  if (!map->leads[offset] && !map->starts[offset].length)
     APPEND(b, b->pending.items, b->pending.count, address);
-  byte->leads = true;
+  map->leads[offset] = true;
 }
 
 static void reach_successors(Builder *b, uint64_t address, Flow flow, int64_t distance) {
@@ -118,36 +117,43 @@ static void reach_successors(Builder *b, uint64_t address, Flow flow, int64_t di
   }
 }
 
-/* Decodes from `address` to the end of its block, or to code that is already known. */
-static void explore_run(Builder *b, uint64_t address) {
-  size_t p = part_at(b->function, address);
-  const CodePart *part = &b->function->parts[p];
-  Byte *bytes = b->bytes[p];
+/* Decodes from `offset` to the end of its block or to code that is already known, and returns where
+ * it stopped. */
+static size_t decode_run(Builder *b, const CodePart *part, const Map *map, size_t offset) {
   Instruction instruction;
   int64_t distance = 0;
-  for (size_t offset = address - part->address; offset < part->size; offset += instruction.length) {
-    if (bytes[offset].length) {
-      bytes[offset].leads = true;
-      return;
+  for (; offset < part->size; offset += instruction.length) {
+    uint64_t address = part->address + offset;
+    if (map->starts[offset].length) {
+      map->leads[offset] = true;
+      return offset;
     }
     if (!decode_in(b, part, offset, &instruction))
-      return;
+      return offset;
     Flow flow = decode_flow_within(b->decoder, &instruction, part->code, offset, &distance);
-    if (is_call(flow) && is_stop(b->function, part->address + offset))
+    if (is_call(flow) && is_stop(b->function, address))
       flow = FLOW_TRAP;
-    bytes[offset].length = instruction.length;
-    bytes[offset].flow = (uint8_t)flow;
-    bytes[offset].orphan = b->adopting;
-    for (size_t i = 0; i < instruction.length; i++)
-      bytes[offset + i].covered = true;
+    map->starts[offset] = (Start){instruction.length, flow, b->adopting};
+    if (is_direct(flow)) {
+      map->targets[offset] = (uint32_t)b->targets.count;
+      APPEND(b, b->targets.items, b->targets.count, address + (uint64_t)distance);
+    }
     if (ends_block(flow)) {
-      reach_successors(b, part->address + offset, flow, distance);
+      reach_successors(b, address, flow, distance);
       if (flow == FLOW_BRANCH)
-        reach(b, part->address + offset + instruction.length);
-      return;
+        reach(b, address + instruction.length);
+      return offset + instruction.length;
     }
   }
   reach(b, part->address + part->size);
+  return offset;
+}
+
+static void explore_run(Builder *b, uint64_t address) {
+  size_t p = part_at(b->function, address);
+  const CodePart *part = &b->function->parts[p];
+  size_t offset = address - part->address;
+  memset(b->maps[p].covered + offset, true, decode_run(b, part, &b->maps[p], offset) - offset);
 }
 
 static void explore(Builder *b, uint64_t address) {
@@ -170,8 +176,9 @@ static void adopt_orphans(Builder *b) {
     const CodePart *part = &f->parts[p];
     for (size_t offset = 0, step; offset < part->size; offset += step) {
       Instruction instruction;
-      step = decoder_alignment(b->decoder);
-      if (b->bytes[p][offset].covered || !decode_in(b, part, offset, &instruction))
+      size_t skipped = next_flag(b->maps[p].covered, offset, part->size, false) - offset;
+      step = skipped ? (skipped + b->alignment - 1) & -b->alignment : b->alignment;
+      if (skipped || !decode_in(b, part, offset, &instruction))
         continue;
       step = instruction.length;
       if (!is_padding(f, &instruction)) {
@@ -186,20 +193,22 @@ static void adopt_orphans(Builder *b) {
 
 static void add_block(Builder *b, Graph *graph, size_t p, size_t offset) {
   const CodePart *part = &b->function->parts[p];
-  const Byte *bytes = b->bytes[p];
-  Block block = {.begin = part->address + offset, .orphan = bytes[offset].orphan};
+  const Start *starts = b->maps[p].starts;
+  Block block = {
+      .begin = part->address + offset, .orphan = starts[offset].orphan, .part = part->rank};
   do {
     block.instructions++;
     block.last = part->address + offset;
-    block.flow = bytes[offset].flow;
+    block.flow = starts[offset].flow;
     if (is_call(block.flow)) {
-      uint64_t target = block.flow == FLOW_CALL ? target_of(b, part, offset) : 0;
+      uint64_t target = block.flow == FLOW_CALL ? target_of(b, p, offset) : 0;
       APPEND(b, graph->calls, graph->call_count, (Call){block.last, target, graph->block_count});
+      block.calls++;
     }
-    offset += bytes[offset].length;
-    if (!ends_block(block.flow) && offset < part->size && !bytes[offset].length)
+    offset += starts[offset].length;
+    if (!ends_block(block.flow) && offset < part->size && !starts[offset].length)
       block.flow = FLOW_INVALID;
-  } while (!ends_block(block.flow) && offset < part->size && !bytes[offset].leads);
+  } while (!ends_block(block.flow) && offset < part->size && !b->maps[p].leads[offset]);
   block.end = part->address + offset;
   APPEND(b, graph->blocks, graph->block_count, block);
 }
@@ -213,11 +222,15 @@ static void add_edge(Builder *b, Graph *graph, uint64_t address) {
 static void add_edges(Builder *b, Graph *graph, Block *block) {
   const Function *f = b->function;
   block->first_edge = graph->edge_count;
-  if (!ends_block(block->flow) || block->flow == FLOW_BRANCH)
+  size_t next = (size_t)(block - graph->blocks) + 1;
+  bool falls = !ends_block(block->flow) || block->flow == FLOW_BRANCH;
+  if (falls && next < graph->block_count && block[1].begin == block->end)
+    APPEND(b, graph->edges, graph->edge_count, next);
+  else if (falls)
     add_edge(b, graph, block->end);
   if (block->flow == FLOW_JUMP || block->flow == FLOW_BRANCH) {
-    const CodePart *part = &f->parts[part_at(f, block->last)];
-    add_edge(b, graph, target_of(b, part, block->last - part->address));
+    size_t p = part_at(f, block->last);
+    add_edge(b, graph, target_of(b, p, block->last - f->parts[p].address));
   }
   size_t i = block->flow == FLOW_INDIRECT_JUMP ? first_jump(f, block->last) : f->jump_count;
   for (; i < f->jump_count && f->jumps[i].from == block->last; i++) {
@@ -239,27 +252,42 @@ static void build(Builder *b, Graph *graph) {
   }
   if (b->has_open_jump || f->all_code)
     adopt_orphans(b);
-  for (size_t p = 0; p < f->part_count; p++)
-    for (size_t offset = 0; offset < f->parts[p].size; offset++)
-      if (b->bytes[p][offset].leads && b->bytes[p][offset].length)
-        add_block(b, graph, p, offset);
-  for (size_t i = 0; i < graph->block_count; i++)
+  for (size_t p = 0; p < f->part_count && !b->failed; p++) {
+    size_t size = f->parts[p].size;
+    for (size_t at = 0; (at = next_flag(b->maps[p].leads, at, size, true)) < size; at++)
+      if (b->maps[p].starts[at].length)
+        add_block(b, graph, p, at);
+  }
+  for (size_t i = 0; i < graph->block_count && !b->failed; i++)
     add_edges(b, graph, &graph->blocks[i]);
 }
 
+/* One allocation, at `targets`, holds all of its arrays. */
+static bool open_map(Map *map, size_t size) {
+  size_t cleared = size * (sizeof(Start) + 2 * sizeof(bool));
+  if (!(map->targets = malloc(size * sizeof *map->targets + cleared + 1)))
+    return false;
+  map->starts = memset(map->targets + size, 0, cleared);
+  map->leads = (bool *)(map->starts + size);
+  map->covered = map->leads + size;
+  return true;
+}
+
 bool graph_build(const Decoder *decoder, const Function *function, Graph *graph) {
-  Builder b = {decoder, function, .bytes = calloc(function->part_count + 1, sizeof *b.bytes)};
-  if (!b.bytes)
+  Builder b = {decoder, function, decoder_alignment(decoder),
+               .maps = calloc(function->part_count + 1, sizeof *b.maps)};
+  if (!b.maps)
     return false;
   for (size_t p = 0; p < function->part_count; p++)
-    b.failed |= !(b.bytes[p] = calloc(function->parts[p].size + 1, sizeof(Byte)));
+    b.failed |= !open_map(&b.maps[p], function->parts[p].size);
   if (!b.failed)
     build(&b, graph);
   for (size_t p = 0; p < function->part_count; p++)
-    free(b.bytes[p]);
-  free(b.bytes);
+    free(b.maps[p].targets);
+  free(b.maps);
   free(b.pending.items);
   free(b.orphans.items);
+  free(b.targets.items);
   return !b.failed;
 }
 

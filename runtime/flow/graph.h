@@ -10,6 +10,7 @@ typedef struct {
   uint64_t address;
   const uint8_t *code;
   size_t size;
+  uint64_t rank; /* 0 for the one with the entry; the higher, the colder */
 } CodePart;
 
 /* Where an indirect jump may go. A target of 0 stands for all code that nothing else reaches. */
@@ -36,8 +37,10 @@ typedef struct {
   uint64_t loop;                 /* 1 + the innermost loop that holds it, or 0 */
   uint64_t instructions;
   uint64_t orphan; /* 1 if no root is known to lead to it: it may be data */
+  uint64_t part;   /* the rank of its part */
+  uint64_t calls;  /* how many it holds */
 } Block;
-SHARED_ROW(Block, 72);
+SHARED_ROW(Block, 88);
 
 typedef struct {
   uint64_t header;
@@ -65,6 +68,16 @@ typedef struct {
 bool graph_build(const Decoder *decoder, const Function *function, Graph *graph);
 bool graph_find_loops(const Function *function, Graph *graph);
 void graph_free(Graph *graph);
+
+/* The first row, of `count` that start with a sorted 64-bit key, whose key is not below `key`. */
+static inline size_t lower_bound(const void *rows, size_t count, size_t row_size, uint64_t key) {
+  size_t low = 0;
+  for (; count; count /= 2) /* with no branch to mispredict */
+    low += *(const uint64_t *)((const char *)rows + (low + count / 2) * row_size) < key
+               ? (count + 1) / 2
+               : 0;
+  return low;
+}
 
 /* The block that starts at `address`, or `block_count`. */
 size_t graph_block_at(const Graph *graph, uint64_t address);

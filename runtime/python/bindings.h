@@ -15,7 +15,9 @@ extern PyMethodDef decoder_functions[];
 extern PyMethodDef flow_functions[];
 extern PyMethodDef instruction_functions[];
 extern PyMethodDef replay_functions[];
+extern PyMethodDef route_functions[];
 extern PyMethodDef simulator_functions[];
+extern PyMethodDef sketch_functions[];
 extern PyMethodDef stride_functions[];
 
 /* The decoder behind a handle from `open_decoder`, or NULL with an exception set. */

@@ -84,7 +84,20 @@ static PyObject *sweep(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return result;
 }
 
+static PyObject *never_leaves(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  PyObject *handle;
+  Py_buffer code;
+  if (!PyArg_ParseTuple(arguments, "Oy*", &handle, &code))
+    return NULL;
+  const Decoder *decoder = decoder_of(handle);
+  PyObject *result =
+      decoder ? PyBool_FromLong(has_no_exit(decoder, code.buf, (size_t)code.len)) : NULL;
+  PyBuffer_Release(&code);
+  return result;
+}
+
 PyMethodDef decoder_functions[] = {
+    {"has_no_exit", never_leaves, METH_VARARGS, NULL},
     {"open_decoder", open_decoder, METH_O, NULL},
     {"decode_at", decode_at, METH_VARARGS, NULL},
     {"sweep", sweep, METH_VARARGS, NULL},

@@ -159,10 +159,10 @@ def _lines_skipped_to(stream: Stream) -> int:
 
     An unrolled loop has a long stride too, but its accesses lie all along it.
     """
-    first = min([touch.address for touch in stream.touches])
     if stream.stride is None:
-        return len({(touch.address - first) // LINE_BYTES for touch in stream.touches})
+        return len({touch.address // LINE_BYTES for touch in stream.touches})
     stride = stream.stride
+    first = min(touch.address for touch in stream.touches)
     spans = sorted(((t.address - first) % stride, t.access.size) for t in stream.touches)
     gaps = sum(
         after - (start + size) >= LINE_BYTES // 2

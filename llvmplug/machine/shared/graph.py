@@ -5,8 +5,8 @@
 from llvmplug.machine.shared import Structure
 
 BLOCK = Structure(
-    "QQQQQQQQQ",
-    "begin end last flow first_edge end_edge loop instructions orphan",
+    "QQQQQQQQQQQ",
+    "begin end last flow first_edge end_edge loop instructions orphan part calls",
 )
 
 LOOP = Structure(

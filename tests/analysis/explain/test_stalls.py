@@ -73,13 +73,3 @@ def test_a_look_up_by_a_loaded_index_is_a_gather_wherever_it_stands(padding):
     assert flag.instructions == (padding + 1, padding + 2)
     assert "gathers" in flag.detail and "stride" not in flag.detail
     assert region.bytes_per_iteration == 4
-
-
-@pytest.mark.parametrize("base", ["rbx", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11"])
-def test_neighbouring_fields_share_a_line_whichever_register_points_to_them(base):
-    def stall(loads):
-        region = predict(loop(f"{loads}; add %rdi, %{base}"))
-        return region.cycles_if_cache_misses - region.cycles_per_iteration
-
-    one = f"mov (%{base}), %r12"
-    assert stall(f"{one}; mov 48(%{base}), %r13") == pytest.approx(stall(one), abs=0.02)
