@@ -8,10 +8,11 @@ those from it. Each architecture has a `printing` module that defines `PRINTER`,
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from llvmplug.arch import load
-from llvmplug.machine.templates import Operands, templates_of
+from llvmplug.machine.templates import Operands, Templates, templates_of
 
 _LITERAL = r"(?i)(?<![\w.$@])\d\w*"
 _NAME = r"""(?<![\w.$@])(?:[^\W\d]|[.$?"])[\w.$]*|\b\d+[bf]\b"""
@@ -86,8 +87,15 @@ class Printer:
     def __init__(self, architecture: str, dialect: Dialect) -> None:
         self.architecture = architecture
         self.dialect = dialect
-        number: Callable[[int], str] = hex if dialect.hex_immediates else str
-        self.templates = templates_of(architecture, dialect.variant, number)
+
+    @cached_property
+    def templates(self) -> Templates:
+        number: Callable[[int], str] = hex if self.dialect.hex_immediates else str
+        return templates_of(self.architecture, self.dialect.variant, number)
+
+    def is_plain(self, code: bytes, text: str) -> bool:
+        """Whether `statement` surely leaves the code that this text became as it is."""
+        return True
 
     def statement(self, code: bytes, written: Written) -> list[Printed]:
         """The instructions that one statement became. Raises ValueError if they are unknown."""

@@ -14,7 +14,7 @@ from llvmplug.quoting import QUOTED
 _BLOCK_COMMENT = r"/\*(?s:.*?)(?:\*/|\Z)"
 # Beyond a symbol's usual letters: those of MSVC's names, and of a label that a macro makes.
 _LABEL = rf"(?:[\w.$\x80-\U0010ffff@?\\()]++|{QUOTED})"
-_STRING_OR_BLOCK_COMMENT = re.compile(rf"({QUOTED})|{_BLOCK_COMMENT}")
+_STRING_OR_BLOCK_COMMENT = rf"({QUOTED})|{_BLOCK_COMMENT}"
 
 
 @functools.cache
@@ -33,9 +33,9 @@ def statement_pattern(syntax: Syntax, semicolon_comments: bool = False) -> re.Pa
 
 def block_comments(code: str) -> list[re.Match[str]]:
     """The `/* */` comments in a statement's code."""
-    return [match for match in _STRING_OR_BLOCK_COMMENT.finditer(code) if not match[1]]
+    return [match for match in re.finditer(_STRING_OR_BLOCK_COMMENT, code) if not match[1]]
 
 
 def without_block_comments(code: str) -> str:
     """`code` with a space for each of those comments. Their line breaks stay."""
-    return _STRING_OR_BLOCK_COMMENT.sub(lambda m: m[1] or " " + "\n" * m[0].count("\n"), code)
+    return re.sub(_STRING_OR_BLOCK_COMMENT, lambda m: m[1] or " " + "\n" * m[0].count("\n"), code)

@@ -65,7 +65,7 @@ class JumpTables:
             ]
             *before, jump = (instruction for piece in pieces for instruction in piece)
             machine = Machine()
-            for instruction in before:
+            for instruction in _feeding(before, jump):
                 follow(machine, instruction, image.target)
             if jump.accesses:
                 value = loaded_value(machine, jump, jump.accesses[0])
@@ -116,12 +116,27 @@ class JumpTables:
 
     def _starts(self, graph: Graph, address: int) -> bool:
         """Whether an instruction starts at an address within the graph's parts."""
+        if (block := graph.block_at(address)) is not None and graph.begins[block] == address:
+            return True
         begin, code = graph.parts[graph.part_of(address) or 0]
         if begin not in self._offsets:
             self._offsets[begin] = sweep(self._image.architecture, code).offsets
         offsets = self._offsets[begin]
         at = bisect_left(offsets, address - begin)
         return at < len(offsets) and offsets[at] == address - begin
+
+
+def _feeding(before: list[Instruction], jump: Instruction) -> list[Instruction]:
+    """Those on which the jump's target may depend. Any store may feed any later load."""
+    wanted, loads = set(jump.reads), bool(jump.accesses)
+    feeding = []
+    for instruction in reversed(before):
+        accesses = instruction.accesses
+        if not wanted.isdisjoint(instruction.writes) or (loads and accesses and accesses[0].stores):
+            feeding.append(instruction)
+            wanted.update(instruction.reads)
+            loads = loads or any(access.loads and not access.address.index for access in accesses)
+    return feeding[::-1]
 
 
 def _entry_count(instructions: list[Instruction], target: Linking) -> int | None:

@@ -8,9 +8,7 @@ from llvmplug.errors import McaError
 from llvmplug.markers.comments import CommentMarker, parse_comment
 
 # `#` starts a comment in x86 assembly, and also an immediate in AArch64's.
-_STRING_OR_COMMENT = re.compile(
-    r'"(?:[^"\\\n]|\\.)*+"?|\'.\'|(?:#(?![-+(:\d])|//)(.*)|/\*((?s:.*?))(?:\*/|\Z)'
-)
+_STRING_OR_COMMENT = r'"(?:[^"\\\n]|\\.)*+"?|\'.\'|(?:#(?![-+(:\d])|//)(.*)|/\*((?s:.*?))(?:\*/|\Z)'
 
 
 class CommentRegion(NamedTuple):
@@ -29,7 +27,7 @@ def comment_regions(text: str, source_name: str = "<assembly>") -> tuple[Comment
         return ()
     found = []
     line, counted = 1, 0
-    for match in _STRING_OR_COMMENT.finditer(text):
+    for match in re.finditer(_STRING_OR_COMMENT, text):
         if marker := parse_comment(match[1] or match[2] or ""):
             line += text.count("\n", counted, match.start())
             counted = match.start()

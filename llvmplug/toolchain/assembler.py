@@ -31,10 +31,10 @@ Kind = Literal["llvm-mc", "clang", "gnu", "llvmlite"]
 
 
 _LLVM_PROGRAM = re.compile(r"(llvm-mc|clang)(?:-(\d+))?(?:\.exe)?")
-_ERROR = re.compile(r"(.*?):(\d+):(?:\d+:)? (?:[Ff]atal )?[Ee]rror: (.*)")
-_EXPANSION = re.compile(r"<stdin>:(\d+):\d+: note: while in macro instantiation")
+_ERROR = r"(.*?):(\d+):(?:\d+:)? (?:[Ff]atal )?[Ee]rror: (.*)"
+_EXPANSION = r"<stdin>:(\d+):\d+: note: while in macro instantiation"
 _STANDARD_INPUT = ("<stdin>", "{standard input}", "-", "<inline asm>")
-_LLVMLITE_ERROR = re.compile(r"^error: (<inline asm>:\d+:\d+:)", re.MULTILINE)
+_LLVMLITE_ERROR = r"(?m)^error: (<inline asm>:\d+:\d+:)"
 
 
 class Subtarget(NamedTuple):
@@ -152,16 +152,16 @@ class Assembler(NamedTuple):
         return flags + (["-mllvm", "-x86-asm-syntax=intel"] if intel else [])
 
     def _diagnostics(self, status: int, messages: str) -> list[AssemblerMessage]:
-        lines = _LLVMLITE_ERROR.sub(r"\1 error:", messages).splitlines()
+        lines = re.sub(_LLVMLITE_ERROR, r"\1 error:", messages).splitlines()
         found = []
         for line in lines:
-            match = _ERROR.fullmatch(line)
+            match = re.fullmatch(_ERROR, line)
             if match and match[1] in _STANDARD_INPUT:
                 found.append(AssemblerMessage(int(match[2]), match[3]))
             elif match:
                 place = "" if match[1].startswith("<") else f"{match[1]}:{match[2]}: "
                 found.append(AssemblerMessage(None, place + match[3]))
-            elif found and (call := _EXPANSION.fullmatch(line)):
+            elif found and (call := re.fullmatch(_EXPANSION, line)):
                 found[-1] = AssemblerMessage(int(call[1]), found[-1].message)
         if found:
             return list(dict.fromkeys(found))

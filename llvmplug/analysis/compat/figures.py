@@ -1,7 +1,6 @@
 """The figures that need no event log: the summary, resource pressure and the timeline."""
 
 import itertools
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -41,11 +40,11 @@ class Timeline(NamedTuple):
 
 def summarize(model: CpuModel, run: Simulation, iterations: int, width: int) -> Summary:
     """The summary of `run`."""
-    micro_ops = sum(timing.micro_ops for timing in run.timings)
-    usage: Counter[int] = Counter()
-    for uses, count in Counter(timing.net_resource_cycles for timing in run.timings).items():
-        for resource, cycles in uses:
-            usage[resource] += cycles * count
+    micro_ops = sum([timing.micro_ops for timing in run.timings])
+    usage: dict[int, int] = {}
+    for timing in run.timings:
+        for resource, cycles in timing.net_resource_cycles:
+            usage[resource] = usage.get(resource, 0) + cycles
     bounds = [cycles / model.resources[resource].units for resource, cycles in usage.items()]
     return Summary(
         iterations,

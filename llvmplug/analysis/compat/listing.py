@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from llvmplug.arch.printing import Dialect, Printed, Printer, Written, printer_of
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from llvmplug.inputs.assembly.pieces import Piece
     from llvmplug.inputs.assembly.statements import TextStatement
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|$)|//.*")
-_FIXED_OFFSET = re.compile(r"\{disp32\}|#[-\w]+$")
+_COMMENT = r"/\*.*?(?:\*/|$)|//.*"
+_FIXED_OFFSET = r"\{disp32\}|#[-\w]+$"
 _NUMBERED_LABEL = r"(?<![\w.$])(\d+)([bf:])(?!\w)"
 _ASSIGNED = r"(?i)\.(?:set|equ|equiv)\s+([\w.$]+)\s*,(.*)|([\w.$]+)\s*=(.*)"
 
@@ -33,12 +33,30 @@ class Line(NamedTuple):
     comment: str = ""
 
 
-class Listing(NamedTuple):
+class Listing:
     """One region. Unmarked code has no heading in the report."""
 
-    name: str
-    marked: bool
-    lines: tuple[Line, ...]
+    def __init__(
+        self,
+        name: str,
+        marked: bool,
+        spell: Callable[[], Iterable[Line]],
+        instructions: Sequence[Instruction | Outline] | None = None,
+    ) -> None:
+        """`spell` gives the lines. It is put off if the `instructions` are known without it."""
+        self.name, self.marked, self._spell = name, marked, spell
+        if instructions is None:
+            instructions = [line.instruction for line in self.lines]
+        self.instructions = instructions
+
+    @functools.cached_property
+    def lines(self) -> tuple[Line, ...]:
+        """Spelling them takes longer than simulating them, and a summary shows none."""
+        return tuple(self._spell())
+
+    def of_only(self, lines: Sequence[Line]) -> "Listing":
+        """The same region with fewer lines."""
+        return Listing(self.name, self.marked, lambda: lines)
 
 
 def _with_prefixes(instructions: Iterable[Instruction]) -> Iterator[tuple[Instruction, ...]]:
@@ -58,7 +76,7 @@ def _as_parsed(architecture: str, printed: Printed, statement: str) -> tuple[Out
     if plain := outline(architecture, printed.code):
         return plain, printed.encoding
     branch = decode_one(architecture, printed.code)
-    if not _FIXED_OFFSET.search(statement):
+    if not re.search(_FIXED_OFFSET, statement):
         from llvmplug.arch.idioms import idioms_of
 
         branch = decode_one(architecture, idioms_of(architecture).unresolved_branch(branch))
@@ -90,53 +108,80 @@ def _numbered_labels(statements: Sequence["TextStatement"]) -> dict[int, dict[st
     return used
 
 
-def assembly_listings(
-    program: "AssembledText", text: str, name: str, dialect: Dialect
-) -> list[Listing]:
-    """The regions of an assembled text. As in llvm-mca, only what is written as an instruction."""
-    from llvmplug.inputs.assembly.statements import Kind
+class _Speller:
+    """Lists an assembled text. As in llvm-mca, only what is written as an instruction counts."""
 
-    architecture, instruction = program.architecture, Kind.INSTRUCTION
-    printer = printer_of(architecture, dialect)
-    constants = _constants(program.statements) if re.search(r"\.set|\.equ|=", text) else set()
-    has_numbered = re.search(r"(?m)^\s*\d+:", text)
-    numbered = _numbered_labels(program.statements) if has_numbered else {}
+    def __init__(self, program: "AssembledText", text: str, name: str, dialect: Dialect) -> None:
+        self._program, self._text, self._name = program, text, name
+        self._printer = printer_of(program.architecture, dialect)
+        assigns = ".set" in text or ".equ" in text or "=" in text
+        self._constants = _constants(program.statements) if assigns else set()
+        has_numbered = ":" in text and re.search(r"\n\s*\d+:", "\n" + text)
+        self._numbered = _numbered_labels(program.statements) if has_numbered else {}
+        # The llvm model ignores addresses, so a statement that comes again is not decoded again.
+        self._read_plain = functools.cache(self._read_unnumbered)
+        self._outline = functools.cache(functools.partial(outline, program.architecture))
 
-    def read(code: bytes, written: Written) -> list[tuple[Outline, bytes, str]]:
+    @functools.cached_property
+    def _source(self) -> list[str]:
+        return self._text.split("\n")
+
+    def _read(self, code: bytes, written: Written) -> list[tuple[Outline, bytes, str]]:
         return [
-            (*_as_parsed(architecture, printed, written.text), printed.text)
-            for printed in printer.statement(code, written)
+            (*_as_parsed(self._program.architecture, printed, written.text), printed.text)
+            for printed in self._printer.statement(code, written)
         ]
 
-    # The llvm model ignores addresses, so a statement that comes again is not decoded again.
-    @functools.cache
-    def read_plain(code: bytes, body: str, intel: bool) -> list[tuple[Outline, bytes, str]]:
-        return read(code, Written("" if "\\" in body else body, intel, constants))
+    def _read_unnumbered(
+        self, code: bytes, body: str, intel: bool
+    ) -> list[tuple[Outline, bytes, str]]:
+        return self._read(code, Written("" if "\\" in body else body, intel, self._constants))
 
-    def lines_of(pieces: Iterable["Piece"]) -> Iterator[Line]:
+    def lines(self, pieces: Iterable["Piece"]) -> Iterator[Line]:
+        program = self._program
         for piece in pieces:
-            line, _, _, body, kind, _ = piece.statement
-            if kind is not instruction:
-                continue
-            comment = _COMMENT.search(source[line - 1]) if "/" in source[line - 1] else None
-            intel = program.is_intel_at(line)
+            line, body = piece.statement.line, piece.statement.body
+            source, intel = self._source[line - 1], program.is_intel_at(line)
+            comment = re.search(_COMMENT, source) if "/" in source else None
             try:
-                if line in numbered:
-                    found = read(piece.code, Written(body, intel, constants, numbered[line]))
+                if labels := self._numbered.get(line):
+                    found = self._read(piece.code, Written(body, intel, self._constants, labels))
                 else:
-                    found = read_plain(piece.code, body, intel)
+                    found = self._read_plain(piece.code, body, intel)
             except ValueError:
-                raise McaError(f"{name}:{line}: LLVM 22 does not know {body}") from None
+                raise McaError(f"{self._name}:{line}: LLVM 22 does not know {body}") from None
             held = program.instruments and program.instruments.get((piece.section, piece.offset))
             for parsed, encoding, shown in found:
                 parsed = parsed._replace(mode=held.mode, latency=held.latency) if held else parsed
-                yield Line(parsed, encoding, shown, f"{name}:{line}", comment[0] if comment else "")
+                place = f"{self._name}:{line}"
+                yield Line(parsed, encoding, shown, place, comment[0] if comment else "")
 
-    source = text.split("\n")
-    return [
-        Listing(title, (begin, end) != (None, None), tuple(lines_of(pieces)))
-        for title, begin, end, pieces in program.excerpts
-    ]
+    def instructions(self, pieces: Sequence["Piece"]) -> list[Instruction | Outline]:
+        """Those of `lines`. Most statements are one instruction, which needs no spelling."""
+        found: list[Instruction | Outline] = []
+        instruments, is_plain = self._program.instruments, self._printer.is_plain
+        for piece in pieces:
+            plain = is_plain(piece.code, piece.statement.body) and self._outline(piece.code)
+            if plain and not (instruments and (piece.section, piece.offset) in instruments):
+                found.append(plain)
+            else:
+                found += [line.instruction for line in self.lines([piece])]
+        return found
+
+
+def assembly_listings(
+    program: "AssembledText", text: str, name: str, dialect: Dialect
+) -> list[Listing]:
+    """The regions of an assembled text."""
+    from llvmplug.inputs.assembly.statements import Kind
+
+    speller, instruction = _Speller(program, text, name, dialect), Kind.INSTRUCTION
+    listings = []
+    for title, begin, end, pieces in program.excerpts:
+        written = [piece for piece in pieces if piece.statement.kind is instruction]
+        spell, marked = functools.partial(speller.lines, written), (begin, end) != (None, None)
+        listings.append(Listing(title, marked, spell, speller.instructions(written)))
+    return listings
 
 
 def _disassembled(group: Sequence[Instruction], printer: Printer, place: str) -> Line:
@@ -158,9 +203,9 @@ def region_listings(
             continue
         instructions = [each.instruction for each in region.body.instructions]
         printer = printer_of(instructions[0].architecture, dialect)
-        lines = (
+        lines = [
             _disassembled(group, printer, f"{region.id} at {group[0].address:#x}")
             for group in _with_prefixes(instructions)
-        )
-        listings.append(Listing(region.name or region.id, True, tuple(lines)))
+        ]
+        listings.append(Listing(region.name or region.id, True, lines.copy))
     return listings, warnings

@@ -61,16 +61,16 @@ def _supported(
         problem = f"{line.place}: found an unsupported instruction for {model.cpu.name}: {text}"
         if give_up is Unsupported.REGION:
             warnings.append(problem)
-            return listing._replace(lines=())
+            return listing.of_only(())
         if give_up is Unsupported.EVERYTHING:
             raise McaError(f"{problem}. -skip-unsupported-instructions=lack-sched leaves it out.")
         warnings.append(f"{problem}. It is left out, which makes the figures less accurate.")
-    return listing._replace(lines=tuple(kept))
+    return listing.of_only(kept)
 
 
 def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport:
     views, settings = request.views, request.settings
-    code = LoadedCode(model, [line.instruction for line in listing.lines])
+    code = LoadedCode(model, listing.instructions)
     if View.TABLES in views:
         timings = code.describe(settings)
         pressure = (
@@ -81,9 +81,8 @@ def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport
     shown = min(request.timeline_iterations, iterations) if View.TIMELINE in views else 0
     run = code.simulate(settings, shown, pressure=View.RESOURCE_PRESSURE in views, steady=False)
     width = settings.dispatch_width or model.dispatch_width
-    report = RegionReport(listing, run.timings, iterations)
-    if View.SUMMARY in views:
-        report = report._replace(summary=figures.summarize(model, run, iterations, width))
+    summary = figures.summarize(model, run, iterations, width) if View.SUMMARY in views else None
+    report = RegionReport(listing, run.timings, iterations, summary)
     if View.RESOURCE_PRESSURE in views:
         report = report._replace(pressure=figures.simulated_pressure(run, iterations))
     if shown:
@@ -102,7 +101,7 @@ def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport
         if views & View.STATISTICS:
             report = report._replace(statistics=fold_statistics(log, model, run.timings, cycles))
         if View.BOTTLENECKS in views:
-            found = fold_bottlenecks(log, model, len(listing.lines), iterations, cycles)
+            found = fold_bottlenecks(log, model, len(run.timings), iterations, cycles)
             report = report._replace(bottlenecks=found)
     return report
 
@@ -126,7 +125,7 @@ def report_on(
         warnings.append(f"bottleneck analysis is not supported for in-order CPU '{model.cpu.name}'")
 
     def run_all(chosen: Sequence[Listing]) -> list[RegionReport]:
-        filled = [listing for listing in chosen if listing.lines]
+        filled = [listing for listing in chosen if listing.instructions]
         return parallel_map(lambda each: _report(model, each, request), filled, job_count(jobs))
 
     try:

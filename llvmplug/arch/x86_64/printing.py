@@ -18,7 +18,7 @@ _ATTACHED = {
 _DETACHED = {"cs": 0x2E, "ds": 0x3E, "es": 0x26, "fs": 0x64, "gs": 0x65, "ss": 0x36}
 _DETACHED |= {"data16": 0x66, "addr32": 0x67, "rex64": 0x48, "xacquire": 0xF2, "xrelease": 0xF3}
 _LEGACY_PREFIXES = bytes([0xF0, 0xF2, 0xF3, 0x2E, 0x3E, 0x26, 0x64, 0x65, 0x36, 0x66, 0x67])
-_PREFIX_WORDS = re.compile(rf"(?:(?:{'|'.join(_ATTACHED | _DETACHED)})\s+|\{{\w+\}}\s*)*", re.I)
+_PREFIX_WORD = rf"(?i:(?:{'|'.join(_ATTACHED | _DETACHED)})\s+|\{{\w+\}}\s*)"
 _SHOWN_CHOICES = ("{vex}", "{vex2}", "{vex3}", "{evex}", "{disp8}", "{disp32}")
 _STRING_OPERATION = r"(?:MOVS|CMPS|STOS|LODS|SCAS|INS|OUTS)[BWLQ]"
 
@@ -32,7 +32,7 @@ _INTEL_DECORATION = (
     rf"|(?:\d\s*\*\s*)?{_INTEL_REGISTER}(?:\s*\*\s*\d)?"
 )
 # LLVM swaps the sources of these where that makes the VEX prefix a byte shorter.
-_COMMUTATIVE = re.compile(
+_COMMUTATIVE = (
     r"V(?:(?:ADD|MUL)(?:P[SD]|S[SD])|(?:AND|X?OR)P[SD]|P(?:ADD\w+|AND|X?OR|AVG[BW]|CMPEQ[BWD]"
     r"|M(?:AX|IN)(?:SW|UB)|MADDWD|MUL(?:HU?W|LW|UDQ)|SADBW))Y?rr"
 )
@@ -57,10 +57,15 @@ def _expressions(written: Written, operands: str) -> list[tuple[bool, str]]:
 class X86Printer(Printer):
     """Adds prefixes and symbols, and keeps the signs of immediates as they were written."""
 
+    def is_plain(self, code: bytes, text: str) -> bool:
+        if code[0] not in _LEGACY_PREFIXES:
+            return not text.startswith(("{", "rex64"))
+        return bool(text) and "\\" not in text and not re.match(_PREFIX_WORD, text)
+
     def statement(self, code: bytes, written: Written) -> list[Printed]:
-        if code[0] not in _LEGACY_PREFIXES and not written.text.startswith(("{", "rex64")):
+        if self.is_plain(code, written.text):
             return super().statement(code, written)
-        prefixes = _PREFIX_WORDS.match(written.text)
+        prefixes = re.match(f"{_PREFIX_WORD}*", written.text)
         assert prefixes is not None
         words = re.findall(r"\{\w+\}|\w+", prefixes[0].lower()) or self._implied(code, written)
         written = written._replace(text=written.text[prefixes.end() :])
@@ -100,7 +105,7 @@ class X86Printer(Printer):
         text = written.text
         could_shrink = code[0] == 0xC4 and code[1] & 0x7F == 0x41 and code[2] & 0xC0 == 0x40
         is_free = could_shrink and text and "{vex3}" not in text
-        if is_free and _COMMUTATIVE.match(opcode_names(self.architecture)[opcode]):
+        if is_free and re.match(_COMMUTATIVE, opcode_names(self.architecture)[opcode]):
             operands = operands[0], operands[2], operands[1]
         if text.startswith("xchg") and len(operands) == 4:  # assemblers order the two differently
             first = re.search(REGISTER + r"|[sd]il|[sb]pl", text[5:])

@@ -133,7 +133,8 @@ def _opening(statements: Sequence[TextStatement]) -> Iterator[str]:
 
 
 def _excerpts(text: str, name: str, pieces: tuple[Piece, ...]) -> tuple[Excerpt, ...]:
-    regions = comment_regions(re.sub(r";(?=[ \t]*LLVM-MCA-)", "//", text), name)
+    commented = re.sub(r";(?=[ \t]*LLVM-MCA-)", "//", text) if ";" in text else text
+    regions = comment_regions(commented, name)
     if not regions:
         return (Excerpt("", None, None, pieces),)
     lines = [piece.line for piece in pieces]

@@ -16,7 +16,7 @@ from llvmplug.machine.instruction import Given, Mode
 from llvmplug.machine.limits import MAX_LATENCY
 from llvmplug.wording import series
 
-_COMMENT = re.compile(r"(?:#|//|;|/\*)[ \t]*LLVM-MCA-(?!BEGIN|END)([\w-]+)[ \t]*([^\s*]*)")
+_COMMENT = r"(?:#|//|;|/\*)[ \t]*LLVM-MCA-(?!BEGIN|END)([\w-]+)[ \t]*([^\s*]*)"
 
 
 class Instruments(NamedTuple):
@@ -28,7 +28,8 @@ class Instruments(NamedTuple):
 
 def _comments(text: str) -> Iterator[tuple[int, str, str]]:
     line, counted = 1, 0
-    for match in _COMMENT.finditer(text) if "LLVM-MCA-" in text else ():
+    others = text.count("LLVM-MCA-") - text.count("LLVM-MCA-BEGIN") - text.count("LLVM-MCA-END")
+    for match in re.finditer(_COMMENT, text) if others else ():
         line, counted = line + text.count("\n", counted, match.start()), match.start()
         yield line, match[1], match[2]
 

@@ -20,9 +20,10 @@ SYNTAX_DIRECTIVES = (".intel_syntax", ".att_syntax")
 
 _ROWS = ".mca_statements"
 _ROW = struct.Struct("<II")
-_LOCAL_LABEL = re.compile(r"(?<![\w.])\.L[\w.$]*")
+_LOCAL_LABEL = r"\.L(?<![\w.]..)[\w.$]*"  # starting with its literal makes the search far faster
 # Microsoft's 0FFh and 101b, which llvm-mca takes in either syntax. A lone 0b or 1b may be a label.
-_SUFFIXED = re.compile(r"(?<![\w.])(?<![\w.]\$)(?:(\d[\da-f]*)h|((?<=\$)[01]+|[01]{2,})b)\b", re.I)
+_SUFFIXED = r"(?i)(?<![\w.])(?<![\w.]\$)(?:(\d[\da-f]*)h|((?<=\$)[01]+|[01]{2,})b)\b"
+_MAY_BE_SUFFIXED = r"[0-9](?<![\w.].)[0-9a-fA-F]*[hHbB]\b"  # quicker to search for
 _REPEATS = (".rept", ".rep", ".irp", ".irpc")
 # Looking up a member is slow.
 _INSTRUCTION, _ENCODED, _IGNORED = Kind.INSTRUCTION, Kind.ENCODED, Kind.IGNORED
@@ -57,8 +58,10 @@ def _end_run(run: list[int]) -> str:
 def _placeholders(statements: Sequence[TextStatement]) -> list[str]:
     """An assembler leaves other names to the linker, but wants local labels defined."""
     text = "\n".join([each.body for each in statements if each.kind is not _IGNORED])
-    used = set(_LOCAL_LABEL.findall(text)) if ".L" in text else set()
-    undefined = used.difference(_LOCAL_LABEL.findall("".join([each.labels for each in statements])))
+    if ".L" not in text:
+        return []
+    defined = re.findall(_LOCAL_LABEL, "".join([each.labels for each in statements]))
+    undefined = set(re.findall(_LOCAL_LABEL, text)).difference(defined)
     lines = [f".ifndef {label}\n{label}: .skip 4096\n.endif" for label in sorted(undefined)]
     return ['.section .mca_undefined,"aw",@nobits', *lines] if lines else []
 
@@ -69,7 +72,7 @@ def label_statements(statements: Sequence[TextStatement], name: str) -> str:
     lines = [""] * (statements[-1].line if statements else 0)
     run: list[int] = []
     repeats = 0
-    has_suffixes = bool(_SUFFIXED.search("\n".join([each.body for each in statements])))
+    has_suffixes = bool(re.search(_MAY_BE_SUFFIXED, "\n".join([each.body for each in statements])))
     numbered = {*re.findall(r"\b\d+", "".join([each.labels for each in statements]))}
 
     def with_prefix(match: re.Match[str]) -> str:
@@ -79,7 +82,7 @@ def label_statements(statements: Sequence[TextStatement], name: str) -> str:
 
     for index, (line, labels, word, body, kind, in_macro) in enumerate(statements):
         if has_suffixes and kind is _INSTRUCTION:
-            body = _SUFFIXED.sub(with_prefix, body)
+            body = re.sub(_SUFFIXED, with_prefix, body)
         is_code = kind is _INSTRUCTION or kind is _ENCODED
         if is_code and not (in_macro or repeats):
             run.append(index)
@@ -104,8 +107,14 @@ def label_statements(statements: Sequence[TextStatement], name: str) -> str:
     return "\n".join(lines + _placeholders(statements))
 
 
+def _words(statements: Sequence[TextStatement]) -> set[str]:
+    return {statement.word for statement in statements}
+
+
 def _check_size(statements: Sequence[TextStatement], name: str) -> None:
     """Refuse a repeat that would keep the assembler busy for minutes."""
+    if len(statements) <= MAX_STATEMENTS and _words(statements).isdisjoint(_REPEATS):
+        return
     repeats, total = [1], 0
     for statement in statements:
         if statement.word in _REPEATS:
@@ -147,7 +156,7 @@ def read_pieces(
     # Where a linker may shorten code, the assembler leaves even the sizes to fixups.
     table = Image(file).linked(rows) if file.fixups(rows).share_places else file.contents(rows)
     starts = {f.offset // _ROW.size: (symbols[f.symbol], f.addend) for f in whole}
-    sources = list(_sources(statements))
+    sources = list(_sources(statements)) if ".loc" in _words(statements) else None
     contents: dict[int, bytes] = {}
     pieces = []
     call_line = section = offset = 0
@@ -162,7 +171,7 @@ def read_pieces(
         if not statement.in_macro:
             call_line = statement.line
         if code := contents[section][offset : offset + size]:
-            source = sources[index] or (name, statement.line)
+            source = (sources and sources[index]) or (name, statement.line)
             pieces.append(Piece(statement, call_line, source, section, offset, code))
         offset += size
     return tuple(pieces)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from llvmplug.arch.statements import statement_pattern, without_block_comments
 from llvmplug.arch.syntax import syntax_of
 
-_ASSIGNMENT = re.compile(r"[\w.$]+\s*=")
+_ASSIGNMENT = r"[\w.$]+\s*="
 _DATA = {".byte", ".short", ".value", ".hword", ".word", ".long", ".int", ".2byte", ".4byte"}
 _SECTION_CHANGES = {".text", ".data", ".bss", ".section", ".previous"}
 _SECTION_CHANGES |= {".pushsection", ".popsection"}
@@ -42,7 +42,7 @@ def _split(text: str, pattern: re.Pattern[str], line: int = 1) -> Iterator[tuple
     """The line, labels and body of each statement."""
     labels = ""
     for match in pattern.finditer(text):
-        whole, label, code = match[0], match[1], match[2]
+        whole, label, code = match.group(0, 1, 2)
         if label:
             labels += f"{label}:"
             if whole[-1] != "\n":
@@ -71,7 +71,7 @@ def read_statements(
         if word in macros:
             kind = Kind.MACRO_CALL
         elif word and word[0] != ".":
-            kind = Kind.DIRECTIVE if "=" in body and _ASSIGNMENT.match(body) else instruction
+            kind = Kind.DIRECTIVE if "=" in body and re.match(_ASSIGNMENT, body) else instruction
         else:
             kind = _directive_kind(word)
         if word[:1] == ".":

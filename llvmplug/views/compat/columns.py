@@ -23,6 +23,6 @@ def row(*cells: tuple[int, object]) -> str:
     line = ""
     for column, cell in cells:
         if line or column:
-            line += " " * max(column - _width(line), 1)
+            line += " " * max(column - (_width(line) if "\t" in line else len(line)), 1)
         line += str(cell)
     return line

@@ -1,5 +1,6 @@
 """The instruction info view, with its optional columns."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -61,28 +62,43 @@ def _resources(model: CpuModel) -> list[str]:
     return lines
 
 
+class _Table:
+    """The view for one model and choice of columns. Most rows recur, so they are kept."""
+
+    def __init__(self, model: CpuModel, views: View) -> None:
+        self.is_full, self._has_encodings = View.FULL_TABLES in views, View.ENCODINGS in views
+        self._columns = list(_columns(model, views))
+        *self._starts, self._end = itertools.accumulate((c.width for c in self._columns), initial=0)
+        self._text_column = self._end + 30 * self._has_encodings
+        names = [(start, f"[{number}]") for number, start in enumerate(self._starts, 1)]
+        names += [(self._end, "Encodings:")] * self._has_encodings
+        self.heading = [*(_resources(model) if self.is_full else ()), "", "", "Instruction Info:"]
+        self.heading += [f"[{n}]: {column.legend}" for n, column in enumerate(self._columns, 1)]
+        self.heading += ["", row(*names, (self._text_column, "Instructions:"))]
+        self._figures: dict[tuple[Timing, str, bytes], str] = {}
+
+    def figures(self, line: Line, timing: Timing) -> str:
+        """A row, up to the instruction's text."""
+        key = timing, line.instruction.name * self.is_full, line.encoding * self._has_encodings
+        if (known := self._figures.get(key)) is None:
+            cells = [
+                (start + column.indent, cell)
+                for start, column in zip(self._starts, self._columns, strict=True)
+                if (cell := column.cell(line, timing)) != ""
+            ]
+            cells += [(self._end, line.encoding.hex(" ") + " ")] * self._has_encodings
+            known = self._figures[key] = row(*cells, (self._text_column, ""))
+        return known
+
+
+_table = functools.lru_cache(maxsize=1)(_Table)
+
+
 def instruction_info_view(model: CpuModel, region: RegionReport, views: View) -> list[str]:
     """The lines of the view."""
-    full = View.FULL_TABLES in views
-    columns = list(_columns(model, views))
-    *starts, end = itertools.accumulate((column.width for column in columns), initial=0)
-    lines = [*(_resources(model) if full else ()), "", "", "Instruction Info:"]
-    lines += [f"[{number}]: {column.legend}" for number, column in enumerate(columns, 1)]
-    heading = [(start, f"[{number}]") for number, start in enumerate(starts, 1)]
-    text_column = end
-    if View.ENCODINGS in views:
-        heading.append((end, "Encodings:"))
-        text_column += 30
-    lines += ["", row(*heading, (text_column, "Instructions:"))]
-    for line, timing in zip(region.listing.lines, region.timings, strict=True):
-        cells = [
-            (start + column.indent, cell)
-            for start, column in zip(starts, columns, strict=True)
-            if (cell := column.cell(line, timing)) != ""
-        ]
-        if View.ENCODINGS in views:
-            cells.append((end, line.encoding.hex(" ") + " "))
-        lines.append(
-            row(*cells, (text_column, f"{line.text}\t{line.comment}" if full else line.text))
-        )
-    return lines
+    table = _table(model, views)
+    return table.heading + [
+        table.figures(line, timing)
+        + (f"{line.text}\t{line.comment}" if table.is_full else line.text)
+        for line, timing in zip(region.listing.lines, region.timings, strict=True)
+    ]

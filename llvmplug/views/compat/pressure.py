@@ -21,7 +21,7 @@ def _labels(model: CpuModel) -> list[str]:
 
 
 def _spread(cells: Iterable[str]) -> str:
-    return row(*((_WIDTH * index, cell) for index, cell in enumerate((*cells, ""))))
+    return row(*[(_WIDTH * index, cell) for index, cell in enumerate((*cells, ""))])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -29,13 +29,20 @@ def _shares(cycles: tuple[float, ...]) -> str:
     return _spread(rounded(share, 2) if share >= 0.005 else " - " for share in cycles)
 
 
-def pressure_view(model: CpuModel, pressure: Pressure, texts: Sequence[str]) -> list[str]:
-    """The lines of the view."""
+@functools.cache
+def _legend(model: CpuModel) -> tuple[tuple[str, ...], str]:
+    """The list of ports, and the heading of their columns."""
     labels = _labels(model)
     lines = ["", "", "Resources:"]
     for label, port in zip(labels, model.ports, strict=True):
         lines.append(row((0, label), (6, f"- {model.resources[port.resource].name}")))
-    heading = _spread(labels)
+    return tuple(lines), _spread(labels)
+
+
+def pressure_view(model: CpuModel, pressure: Pressure, texts: Sequence[str]) -> list[str]:
+    """The lines of the view."""
+    legend, heading = _legend(model)
+    lines = [*legend]
     lines += ["", "", "Resource pressure per iteration:", heading, _shares(tuple(pressure.total))]
     lines += ["", "Resource pressure by instruction:", f"{heading}Instructions:"]
     for cycles, text in zip(pressure.by_instruction, texts, strict=True):

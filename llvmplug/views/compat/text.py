@@ -11,7 +11,8 @@ from llvmplug.views.compat.timeline import timeline_view
 
 def _views(report: CompatReport, region: RegionReport, intel: bool) -> list[str]:
     model, views = report.model, report.request.views
-    texts = [line.text for line in region.listing.lines]
+    shows_text = region.bottlenecks or region.pressure or region.timeline
+    texts = [line.text for line in region.listing.lines] if shows_text else []
     lines = summary_view(region.summary) if region.summary else []
     if region.bottlenecks:
         from llvmplug.views.compat.bottlenecks import bottleneck_view
@@ -44,4 +45,6 @@ def render_text(report: CompatReport, intel: bool = False) -> str:
             name = region.listing.name
             lines += ["", f"[{index}] Code Region" + f" - {name}" * bool(name), ""]
         lines += _views(report, region, intel)
-    return "".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines)
+    if "".join(lines).replace("\t", "").isprintable():
+        return "\n".join([*lines, ""])
+    return "".join(printable(line, keep="\t") + "\n" for line in lines)

@@ -8,22 +8,42 @@ few searches.
 import re
 from typing import NamedTuple
 
-_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f]")
-_OSACA = re.compile(r"((?:#|//|;)[ \t]*)OSACA-(BEGIN|END)")
+_SPACES = "[\u00a0\u2000-\u200a\u202f]"
+_OSACA = r"((?:#|//|;)[ \t]*)OSACA-(BEGIN|END)"
 # On AArch64, OSACA's byte markers are a move of 111 or 222, and a nop in the wrong byte order.
-_OSACA_BYTES = re.compile(
+_OSACA_BYTES = (
     r"mov[ \t]+x1,[ \t]*#?(111|222)\b.*\n[ \t]*\.byte[ \t]+213,[ \t]*3,[ \t]*32,[ \t]*31.*"
 )
-_DISASSEMBLY = re.compile(
+
+
+class _Sign(NamedTuple):
+    """A pattern, and strings of which every match holds one. Most text is spared the pattern."""
+
+    pattern: str
+    clues: tuple[str, ...]
+
+    def is_in(self, text: str) -> bool:
+        has_clue = any(clue in text for clue in self.clues)
+        return has_clue and bool(re.search(self.pattern, text, re.MULTILINE))
+
+
+_DISASSEMBLY = _Sign(
     r"^(?:=>|->)?[ \t]*(?:0x[\da-f]+(?: <.*?>)?:[ \t]|[\da-f]+:(?:\t| [\da-f]{2}| {2,}\t)"
     r"|[\da-f]{8,16} <.*>:$)",
-    re.MULTILINE,
+    (": ", ":\t", ">:"),
 )
-_MASM = re.compile(r"^\$L\w+@|^\S+[ \t]+(?:PROC|ENDP|SEGMENT)\b|^[ \t]*npad\b|\bSHORT \$", re.M)
-_OTHER_FORMAT = re.compile(
-    r"__TEXT,|\.subsections_via|\.build_version|@(?:GOT)?PAGE|\.endef\b|\.seh_|@feat\.00|__\w+@[\da-f]"
+_MASM = _Sign(
+    r"^\$L\w+@|^\S+[ \t]+(?:PROC|ENDP|SEGMENT)\b|^[ \t]*npad\b|\bSHORT \$",
+    ("$L", "PROC", "ENDP", "SEGMENT", "npad", "SHORT $"),
 )
-_DEMANGLED = re.compile(r"^[^\s#;/.][^\n#;\"]*[)\]>](?: const| &+)*:|::", re.MULTILINE)
+_OTHER_FORMAT = _Sign(
+    r"__TEXT,|\.subsections_via|\.build_version|@(?:GOT)?PAGE|\.endef\b|\.seh_|@feat\.00"
+    r"|__\w+@[\da-f]",
+    ("__TEXT,", ".subsections_via", ".build_version", "@", ".endef", ".seh_"),
+)
+_DEMANGLED = _Sign(
+    r"^[^\s#;/.][^\n#;\"]*[)\]>](?: const| &+)*:|::", ("):", "]:", ">:", "const:", "&:", "::")
+)
 
 
 class Cleaned(NamedTuple):
@@ -38,27 +58,27 @@ class Cleaned(NamedTuple):
 def cleaned(text: str) -> Cleaned:
     """`text`, whatever wrote it."""
     if not text.isascii():
-        text = _SPACES.sub(" ", text)
+        text = re.sub(_SPACES, " ", text)
     if "OSACA-" in text:
-        text = _OSACA.sub(r"\1LLVM-MCA-\2", text)
+        text = re.sub(_OSACA, r"\1LLVM-MCA-\2", text)
     text = text.replace("OFFSET FLAT:", "OFFSET ")  # GNU as knows FLAT only after a directive
     if "213" in text:
-        text = _OSACA_BYTES.sub(
-            lambda m: f"// LLVM-MCA-{'BEGIN' if m[1] == '111' else 'END'}\n", text
+        text = re.sub(
+            _OSACA_BYTES, lambda m: f"// LLVM-MCA-{'BEGIN' if m[1] == '111' else 'END'}\n", text
         )
     sample = text[: 1 << 16]
-    if _DISASSEMBLY.search(sample):
+    if _DISASSEMBLY.is_in(sample):
         from llvmplug.inputs.assembly.pasted.disassembly import from_disassembly
 
         if found := from_disassembly(text):
             return Cleaned(*found)
-    is_masm = bool(_MASM.search(sample))
-    if not (is_masm or _OTHER_FORMAT.search(sample) or _DEMANGLED.search(sample)):
+    is_masm = _MASM.is_in(sample)
+    if not (is_masm or _OTHER_FORMAT.is_in(sample) or _DEMANGLED.is_in(sample)):
         return Cleaned(text)
     from llvmplug.inputs.assembly.pasted import dialects, symbols
 
     if is_masm:
         text = dialects.from_masm(text)
-    elif _OTHER_FORMAT.search(sample):
+    elif _OTHER_FORMAT.is_in(sample):
         text = dialects.from_other_format(text)
     return Cleaned(*symbols.with_plain_names(text))
