@@ -4,20 +4,22 @@ import re
 
 # An unclosed string ends with its line. Were it no match, each later quote would start a new scan.
 QUOTED = r'"(?:[^"\\\n]|\\.)*+"?+'
-SYMBOL = rf"(?:[\w.$\x80-\U0010ffff]++|{QUOTED})"
-_QUOTED = re.compile(QUOTED)
-_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))")
+NOT_ASCII = r"[^\0-\x7f]"  # as a range of its own, it would take milliseconds to compile
+SYMBOL = rf"(?:(?:[\w.$]++|{NOT_ASCII})++|{QUOTED})"
+_ESCAPE = rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))"
 _LETTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 
 
 def unescape(text: bytes) -> bytes:
     """The bytes that the inside of a quoted string stands for."""
-    return _ESCAPE.sub(_unescaped, text)
+    return re.sub(_ESCAPE, _unescaped, text)
 
 
 def strings_in(text: str) -> list[str]:
     """What each quoted string in `text` stands for."""
-    insides = (quoted[1:-1].encode("utf-8", "surrogateescape") for quoted in _QUOTED.findall(text))
+    insides = (
+        quoted[1:-1].encode("utf-8", "surrogateescape") for quoted in re.findall(QUOTED, text)
+    )
     return [unescape(inside).decode("utf-8", "surrogateescape") for inside in insides]
 
 

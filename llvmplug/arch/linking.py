@@ -46,9 +46,9 @@ class Linking(NamedTuple):
     plt_entry_size: int  # the most bytes up to the end of a stub's jump
     # Follows an instruction whose effect on a jump table's address is not a linear update.
     # Returns whether it was one.
-    step: "Callable[[Machine, Instruction], bool]"
+    step: Callable[["Machine", "Instruction"], bool]
     # The constant that an instruction compares with, if it is such a comparison.
-    compared_constant: "Callable[[Instruction], int | None]"
+    compared_constant: Callable[["Instruction"], int | None]
     relaxation: Relaxation | None = None
 
 

@@ -9,11 +9,11 @@ import functools
 import re
 
 from llvmplug.arch.syntax import Syntax
-from llvmplug.quoting import QUOTED
+from llvmplug.quoting import NOT_ASCII, QUOTED
 
 _BLOCK_COMMENT = r"/\*(?s:.*?)(?:\*/|\Z)"
 # Beyond a symbol's usual letters: those of MSVC's names, and of a label that a macro makes.
-_LABEL = rf"(?:[\w.$\x80-\U0010ffff@?\\()]++|{QUOTED})"
+_LABEL = rf"(?:(?:[\w.$@?\\()]++|{NOT_ASCII})++|{QUOTED})"
 _STRING_OR_BLOCK_COMMENT = rf"({QUOTED})|{_BLOCK_COMMENT}"
 
 

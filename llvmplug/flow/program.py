@@ -35,7 +35,7 @@ Range = tuple[int, int]
 
 _CACHED_FUNCTIONS = 64
 _MOST_ROUNDS = 16  # each finds the jump tables within the cases of the last
-_NEVER_RETURNS = re.compile(
+_NEVER_RETURNS = (
     r"(abort|_?exit|_Exit|quick_exit|pthread_exit|thrd_exit|v?errx?|_?(sig)?longjmp|__longjmp_chk"
     r"|__assert(_fail|_perror_fail)?|__(stack_chk|chk|fortify)_fail(_local)?|_Unwind_Resume"
     r"|__cxa_(throw|rethrow|bad_cast|bad_typeid|throw_bad_array_new_length|call_unexpected)"
@@ -46,7 +46,7 @@ _NEVER_RETURNS = re.compile(
 
 def never_returns(symbol: str) -> bool:
     """Whether a function is known by its name to end the run, or to throw."""
-    return bool(_NEVER_RETURNS.fullmatch(symbol)) or languages.never_returns(demangle(symbol))
+    return bool(re.fullmatch(_NEVER_RETURNS, symbol)) or languages.never_returns(demangle(symbol))
 
 
 class Lines:

@@ -14,16 +14,15 @@ import re
 import stat
 from typing import NamedTuple, TypeVar, overload
 
-from llvmplug import languages
 from llvmplug.errors import McaError
-from llvmplug.inputs.block_list import is_block_list
-from llvmplug.objects.files import is_binary
+from llvmplug.objects.magic import is_binary
 from llvmplug.text import STANDARD_INPUT, decode_text, display_name, read_input
 
 RECORDING_MAGIC = b"\x89mcarun\n"
 
 _HEAD_BYTES = 4096
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".ll")  # those that mca-cc builds
+_USUAL_SUFFIXES = ("", ".s", ".asm", ".txt", ".csv", ".tsv", ".json")  # those of no language
 _JSON = r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[]["{\d]|$))'  # x86 assembly may begin with `{vex}`
 
 
@@ -147,11 +146,14 @@ def _text(data: bytes, name: str, kinds: tuple[type, ...]) -> Input:
             f"{name} is source code, and mca reads machine code. "
             f'Build it first, as in "mca-cc -O2 -c {name}", and name the output.'
         )
-    if language := languages.of_file(name):
-        raise McaError(
-            f"{name} is source code, and mca reads machine code. "
-            f"Build it with {language.debug_setting}, and name the output."
-        )
+    if suffix not in _USUAL_SUFFIXES:
+        from llvmplug import languages
+
+        if language := languages.of_file(name):
+            raise McaError(
+                f"{name} is source code, and mca reads machine code. "
+                f"Build it with {language.debug_setting}, and name the output."
+            )
     if not data and Assembly in kinds:
         raise McaError(f"{name} is empty")
     try:
@@ -161,6 +163,9 @@ def _text(data: bytes, name: str, kinds: tuple[type, ...]) -> Input:
         raise McaError(f"{error}{also}") from None
     if suffix == ".json" or re.match(_JSON, text):
         return SavedReport(name, text)
-    if BlockList in kinds and (Assembly not in kinds or is_block_list(text)):
-        return BlockList(name, text)
+    if BlockList in kinds:
+        from llvmplug.inputs.block_list import is_block_list
+
+        if Assembly not in kinds or is_block_list(text):
+            return BlockList(name, text)
     return BlockList(name, text) if suffix in (".csv", ".tsv") else Assembly(name, text)

@@ -25,7 +25,7 @@ from llvmplug.machine import _core
 from llvmplug.machine.instruction_set import decoder_handle, register_names
 from llvmplug.machine.tables import Table
 
-_PLACEHOLDER = re.compile(r"<([a-z])(\d+)(?:\.(\d))?(?:\*(-?\d+))?([-+]\d+)?(?: ([^>]*))?>")
+_PLACEHOLDER = r"<([a-z])(\d+)(?:\.(\d))?(?:\*(-?\d+))?([-+]\d+)?(?: ([^>]*))?>"
 _RULE_END, _CONDITIONS_END = "\f", "\v"
 _SPELLINGS = {"fp": "x29", "lr": "x30"} | {f"st{i}": f"st({i})" for i in range(8)}
 
@@ -121,11 +121,11 @@ class Templates:
 
     def _compile(self, rule: str) -> _Form:
         conditions, template = rule.split(_CONDITIONS_END)
-        form = _Form([], _PLACEHOLDER.sub("%s", template.replace("%", "%%")), [], [])
+        form = _Form([], re.sub(_PLACEHOLDER, "%s", template.replace("%", "%%")), [], [])
         for condition in conditions.split():
             at, other, *values = map(int, condition.split(","))
             form.tests.append(Condition(at, tuple(values), other).holds)
-        for kind, position, member, scale, bias, choices in _PLACEHOLDER.findall(template):
+        for kind, position, member, scale, bias, choices in re.findall(_PLACEHOLDER, template):
             form.placeholders.append((kind, int(position)))
             if kind == "e":
                 test, part = _enumerated(int(position), choices)

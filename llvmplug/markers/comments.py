@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-_MARKER = re.compile(r"[ \t]*LLVM-MCA-(BEGIN|END)(.*)")
+_MARKER = r"[ \t]*LLVM-MCA-(BEGIN|END)(.*)"
 
 
 class CommentMarker(NamedTuple):
@@ -15,5 +15,5 @@ class CommentMarker(NamedTuple):
 
 def parse_comment(comment: str) -> CommentMarker | None:
     """The marker in a comment's text, which is given without its `#`, `//` or `/* */`."""
-    match = _MARKER.match(comment)
+    match = re.match(_MARKER, comment)
     return CommentMarker(match[1] == "BEGIN", match[2].strip()) if match else None

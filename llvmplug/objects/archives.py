@@ -7,18 +7,13 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from llvmplug.errors import McaError
+from llvmplug.objects.magic import ARCHIVE, THIN_ARCHIVE
 from llvmplug.objects.model import Data, load
 
-_ARCHIVE, _THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
 _MEMBER_HEADER_SIZE = 60
 # The members that hold long names and indexes of symbols.
 _TABLES = (b"/", b"//", b"/SYM64/", b"/<ECSYMBOLS>/", b"/<HYBRIDMAP>/", b"/<XFGHASHMAP>/")
 _LONG_NAME = re.compile(rb"[^\n\0]*")  # GNU ends one with a newline, and Microsoft with a zero
-
-
-def is_archive(data: Data) -> bool:
-    """Whether a file that starts so is an archive."""
-    return data[: len(_ARCHIVE)] in (_ARCHIVE, _THIN_ARCHIVE)
 
 
 def archive_entries(data: Data, name: str, folder: str) -> Iterator[tuple[str, Callable[[], Data]]]:
@@ -52,8 +47,8 @@ def _members_by_position(path: str) -> dict[int, _Entry]:
 
 
 def _entries(data: Data, name: str) -> Iterator[_Entry]:
-    thin = data[: len(_ARCHIVE)] == _THIN_ARCHIVE
-    following = len(_ARCHIVE)
+    thin = data[: len(ARCHIVE)] == THIN_ARCHIVE
+    following = len(ARCHIVE)
     long_names = b""
     while (position := following) < len(data):
         header = data[position : position + _MEMBER_HEADER_SIZE]

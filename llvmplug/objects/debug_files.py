@@ -4,8 +4,9 @@ import os
 from typing import TYPE_CHECKING
 
 from llvmplug.errors import McaError
-from llvmplug.objects.files import PDB, debug_folders, open_file
+from llvmplug.objects.files import debug_folders, open_file
 from llvmplug.objects.image import Image
+from llvmplug.objects.magic import PDB
 from llvmplug.objects.model import ObjectFile, load
 
 if TYPE_CHECKING:

@@ -10,33 +10,23 @@ from typing import NamedTuple
 
 from llvmplug.errors import McaError
 from llvmplug.machine.architecture import ARCHITECTURES, host_architecture
-from llvmplug.objects.archives import archive_entries, is_archive
 from llvmplug.objects.elf.file import ElfFile
+from llvmplug.objects.magic import (
+    ELF,
+    HEAD_SIZE,
+    MACH_O,
+    foreign_format,
+    is_archive,
+    is_coff,
+    is_pe,
+    is_universal,
+)
 from llvmplug.objects.model import Data, ObjectFile, load
 from llvmplug.text import display_name
 
 Source = str | os.PathLike[str] | bytes
 
-PDB = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0"
-
-_HEAD_SIZE = 64
-_ELF = b"\x7fELF"
-_MACH_O = b"\xcf\xfa\xed\xfe"
-_UNIVERSAL = (b"\xca\xfe\xba\xbe\0\0\0", b"\xca\xfe\xba\xbf\0\0\0")
-_FIRST_JAVA_VERSION = 45  # a class file has a universal file's magic, then this instead of a count
-# An object has no magic. It starts with its machine: x86-64, AArch64, Arm64EC, x86 or 32-bit Arm.
-_COFF = (b"\x64\x86", b"\x64\xaa", b"\x41\xa6", b"\x4c\x01", b"\xc4\x01", b"\0\0\xff\xff")
 _IMPORT_ENTRY = b"\0\0\xff\xff\0\0"  # a member of an import library, which names one function
-_BITCODE = "LLVM bitcode, which has no machine code yet. Analyse the linked program"
-_FOREIGN = {
-    b"\xce\xfa\xed\xfe": "a 32-bit Mach-O file. Only 64-bit code is supported",
-    b"\xfe\xed\xfa": "a Mach-O file for PowerPC, which is not supported",
-    b"dyld_v1": "Apple's cache of shared libraries. Extract the library that you want",
-    b"\0asm": "a WebAssembly module. Only ELF, Mach-O and PE files are supported",
-    b"BC\xc0\xde": _BITCODE,
-    b"\xde\xc0\x17\x0b": _BITCODE,
-    PDB: "a PDB, which has no code. Name the program or DLL, and keep the PDB beside it",
-}
 
 
 class Member(NamedTuple):
@@ -45,32 +35,6 @@ class Member(NamedTuple):
     file: ObjectFile
     name: str | None  # within the archive
     path: str | None  # of the file on disk, near which its debug files may lie
-
-
-def _foreign_format(head: bytes) -> str | None:
-    if head.startswith(_UNIVERSAL[0]) and not is_universal(head):
-        return "a Java class, which has no machine code"
-    return next((what for magic, what in _FOREIGN.items() if head.startswith(magic)), None)
-
-
-def _is_pe(head: bytes) -> bool:
-    return head.startswith(b"MZ") and 0 in head[:_HEAD_SIZE]  # assembly may start with "MZ" too
-
-
-def _is_coff(head: bytes) -> bool:
-    has_no_optional_header = head[16:18] == b"\0\0" or head.startswith(b"\0")
-    return head.startswith(_COFF) and has_no_optional_header
-
-
-def is_universal(data: Data) -> bool:
-    """Whether a file that starts so is a universal file."""
-    return data[:7] in _UNIVERSAL and data[7:8] < bytes([_FIRST_JAVA_VERSION])
-
-
-def is_binary(head: bytes) -> bool:
-    """Whether a file that starts so is a binary of some known format, supported or not."""
-    kinds = (is_archive, is_universal, _is_pe, _is_coff, _foreign_format)
-    return head.startswith((_ELF, _MACH_O)) or any(is_kind(head) for is_kind in kinds)
 
 
 def open_file(path: str, architecture: str | None = None) -> ObjectFile:
@@ -113,6 +77,8 @@ def members(
 def _archive_members(
     data: Data, name: str, path: str | None, wanted: str | None, warnings: list[str]
 ) -> Iterator[Member]:
+    from llvmplug.objects.archives import archive_entries
+
     problems = []
     architecture, has_code, has_imports = None, False, False
     try:
@@ -167,21 +133,21 @@ def _slice(data: Data, name: str, architecture: str | None, warnings: list[str])
 
 def parse(data: Data, name: str) -> ObjectFile:
     """The object file that has these bytes. The readers of other formats than ELF load late."""
-    head = data[:_HEAD_SIZE]
-    if head.startswith(_ELF):
+    head = data[:HEAD_SIZE]
+    if head.startswith(ELF):
         return ElfFile(data, name)
-    if head.startswith(_MACH_O):
+    if head.startswith(MACH_O):
         from llvmplug.objects.macho.file import MachOFile
 
         return MachOFile(data, name)
-    if _is_pe(head):
+    if is_pe(head):
         from llvmplug.objects.coff.pe import PeFile
 
         return PeFile(data, name)
-    if _is_coff(head):
+    if is_coff(head):
         from llvmplug.objects.coff.file import CoffFile
 
         return CoffFile(data, name)
-    if what := _foreign_format(head):
+    if what := foreign_format(head):
         raise McaError(f"{name} is {what}.")
     raise McaError(f"{name} is not an ELF, Mach-O or PE file" if head else f"{name} is empty")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from llvmplug.errors import McaError
 from llvmplug.objects.elf import rewrite as elf
 from llvmplug.objects.elf.file import ElfFile
-from llvmplug.objects.files import is_universal
+from llvmplug.objects.magic import is_universal
 from llvmplug.objects.model import Attachment, ObjectFile
 
 

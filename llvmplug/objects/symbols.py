@@ -21,10 +21,8 @@ from llvmplug.objects.model import (
     Symbol,
 )
 
-_COLD = re.compile(r"\.(?:cold(?:\.\d+)?|eh|__part\.\d+)$")
-_CLONE = re.compile(
-    r"(?:\.(?:constprop|isra|part|lto_priv|llvm|localalias|specialized|__uniq)(?:\.\d+)?)+$"
-)
+_COLD = r"\.(?:cold(?:\.\d+)?|eh|__part\.\d+)$"
+_CLONE = r"(?:\.(?:constprop|isra|part|lto_priv|llvm|localalias|specialized|__uniq)(?:\.\d+)?)+$"
 _BEGIN = itemgetter(0)
 
 
@@ -38,7 +36,7 @@ class Function(NamedTuple):
 
 def without_cold_suffix(name: str) -> str:
     """The name of the function that a cold part belongs to."""
-    return _COLD.sub("", name) if "." in name else name
+    return re.sub(_COLD, "", name) if "." in name else name
 
 
 def is_outlined(name: str) -> bool:
@@ -48,7 +46,7 @@ def is_outlined(name: str) -> bool:
 
 def without_clone_suffix(name: str) -> str:
     """A symbol less what the optimiser adds to the copies that it makes, which varies by build."""
-    return _CLONE.sub("", name) if "." in name else name
+    return re.sub(_CLONE, "", name) if "." in name else name
 
 
 def starts_function(symbol: Symbol) -> bool:

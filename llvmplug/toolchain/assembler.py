@@ -207,6 +207,7 @@ def _search(architecture: str, path: str) -> tuple[Assembler, ...]:
     machines = (architecture, *ARCHITECTURES[architecture].aliases)
     if sys.platform == "linux" and host_machine() in machines:
         gnu_names.insert(0, "as")
+    starts = ("llvm-mc", "clang", *gnu_names)
     llvm: list[Assembler] = []
     gnu: list[Assembler] = []
     # LLVM's installer for Windows leaves the path alone by default.
@@ -216,7 +217,7 @@ def _search(architecture: str, path: str) -> tuple[Assembler, ...]:
             names = os.listdir(folder or ".")
         except OSError:
             continue
-        for name in names:
+        for name in [name for name in names if name.startswith(starts)]:
             match = _LLVM_PROGRAM.fullmatch(name)
             if not match and name not in gnu_names:
                 continue

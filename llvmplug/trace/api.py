@@ -11,7 +11,8 @@ from llvmplug.inputs.recording.file import write_recording
 from llvmplug.machine.architecture import ARCHITECTURES
 from llvmplug.machine.host import identify_host
 from llvmplug.machine.memory.clock import core_hertz
-from llvmplug.objects.files import is_binary, open_file
+from llvmplug.objects.files import open_file
+from llvmplug.objects.magic import is_binary
 from llvmplug.timing import NULL_TIMING, TimingManager
 from llvmplug.trace.collection import Collection
 from llvmplug.trace.emulated import emulate

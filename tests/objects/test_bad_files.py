@@ -8,7 +8,8 @@ import pytest
 from llvmplug.errors import LimitError, McaError
 from llvmplug.flow import bodies
 from llvmplug.flow.model import NoRegions
-from llvmplug.objects.files import is_binary, open_file
+from llvmplug.objects.files import open_file
+from llvmplug.objects.magic import is_binary
 from llvmplug.regions import reader
 from llvmplug.regions.reader import read_regions
 from llvmplug.segments import SECTION

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from llvmplug.arch.printing import Dialect, Printed, Printer, Written, printer_of
 from llvmplug.errors import McaError
-from llvmplug.machine.decoder import decode_one, outline
-from llvmplug.machine.instruction import Instruction, Outline
+from llvmplug.machine.decoder import decode_one, outline, sweep
+from llvmplug.machine.instruction import Flow, Instruction, Outline
 
 if TYPE_CHECKING:
     from llvmplug.flow.model import Region
@@ -156,12 +156,21 @@ class _Speller:
                 place = f"{self._name}:{line}"
                 yield Line(parsed, encoding, shown, place, comment[0] if comment else "")
 
+    def _branch(self, code: bytes, body: str) -> Outline | None:
+        """`code`, if it is exactly one instruction, which `outline` refused for its target."""
+        architecture = self._program.architecture
+        rows = sweep(architecture, code)
+        if len(rows) == 1 and rows.flows[0] != Flow.INVALID:
+            return _as_parsed(architecture, Printed(code, code, 0, ""), body)[0]
+        return None
+
     def instructions(self, pieces: Sequence["Piece"]) -> list[Instruction | Outline]:
         """Those of `lines`. Most statements are one instruction, which needs no spelling."""
         found: list[Instruction | Outline] = []
         instruments, is_plain = self._program.instruments, self._printer.is_plain
         for piece in pieces:
-            plain = is_plain(piece.code, piece.statement.body) and self._outline(piece.code)
+            code, body = piece.code, piece.statement.body
+            plain = is_plain(code, body) and (self._outline(code) or self._branch(code, body))
             if plain and not (instruments and (piece.section, piece.offset) in instruments):
                 found.append(plain)
             else:
