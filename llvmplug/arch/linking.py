@@ -1,6 +1,7 @@
 """What reading a binary needs to know of each architecture."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from llvmplug.arch import load
@@ -62,6 +63,7 @@ def relative(size: int, through_got: bool = False) -> RelocationType:
     return RelocationType(size, lambda old, value, place: value - place, through_got)
 
 
+@cache
 def linking_of(architecture: str) -> Linking:
     """The conventions of an architecture."""
     target: Linking = load(architecture, "linking").LINKING

@@ -36,6 +36,8 @@ class Leaves:
         for located in instructions:
             listed.append(located)
             flow, target = located.linked.flow, located.linked.target
+            if not flow:  # Flow.NEXT, which is slow to look up
+                continue
             if flow == Flow.CALL and target is not None:
                 name = located.symbol or f"{self.program.image.shown(target):#x}"
                 if target not in self._found:
@@ -163,12 +165,12 @@ class Code:
 def vector_width(instructions: Sequence[Located]) -> int:
     """The widest vector work, in bits. Copying, zeroing or masking a register is not yet that."""
     copies = linking_of(instructions[0].linked.architecture).register_copies
-    widths = (
+    widths = [
         i.vector_bits
         for located in instructions
         if (i := located.linked).vector_bits
         and (not i.name.startswith(copies) or any(not a.pc_relative for a in i.accesses))
-    )
+    ]
     return max(widths, default=0)
 
 

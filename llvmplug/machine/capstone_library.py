@@ -7,8 +7,9 @@ longer than analysing a small region.
 import ctypes
 import os
 import sys
-from functools import cache
+from functools import cache, partial
 from importlib.machinery import PathFinder
+from threading import Lock
 
 from llvmplug.errors import McaError
 
@@ -45,7 +46,7 @@ def _library_path() -> str:
 
 @cache
 def _library() -> ctypes.PyDLL:
-    # Holding the GIL through each call lets threads share a handle.
+    # A call is too short to be worth letting go of the interpreter's lock.
     library = ctypes.PyDLL(_library_path())
     if library.cs_version(None, None) >> 8 != _MAJOR_VERSION:
         raise McaError('this needs capstone 5. Run: pip install "capstone>=5,<6"')
@@ -62,12 +63,18 @@ class Capstone:
             raise McaError("the installed capstone was built without this architecture")
         if att:
             _library().cs_option(self._handle, _OPTION_SYNTAX, ctypes.c_size_t(_SYNTAX_ATT))
+        # Making the arguments of a call takes longer than the call, so all calls share these.
+        self._code, self._size = ctypes.c_char_p(), ctypes.c_size_t()
+        self._address, self._found = ctypes.c_uint64(), _Instruction()
+        pointers = map(ctypes.byref, (self._code, self._size, self._address, self._found))
+        self._disassemble = partial(_library().cs_disasm_iter, self._handle, *pointers)
+        self._lock = Lock()
 
     def text(self, code: bytes, address: int) -> tuple[str, str] | None:
         """The mnemonic and operands, if capstone reads all of `code` as one instruction."""
-        found = _Instruction()
-        cursor = (ctypes.c_char_p(code), ctypes.c_size_t(len(code)), ctypes.c_uint64(address))
-        _library().cs_disasm_iter(self._handle, *map(ctypes.byref, cursor), ctypes.byref(found))
-        if cursor[1].value:  # bytes are left
-            return None
-        return found.mnemonic.decode(), found.operands.decode()
+        with self._lock:
+            self._code.value, self._size.value, self._address.value = code, len(code), address
+            self._disassemble()
+            if self._size.value:  # bytes are left
+                return None
+            return self._found.mnemonic.decode(), self._found.operands.decode()

@@ -54,7 +54,9 @@ def instruction_text(instruction: Instruction, syntax: str = "att") -> str:
     if ARCHITECTURES[instruction.architecture].capstone_architecture is None:
         return text_from_tables(instruction, syntax)
     found = _capstone(instruction.architecture, syntax).text(instruction.code, instruction.address)
-    if found is None or _has_wrong_displacement(instruction, found[1]):
+    if found is None or (instruction.accesses and _has_wrong_displacement(instruction, found[1])):
         return text_from_tables(instruction, syntax)
     mnemonic, operands = found
-    return f"{mnemonic} {SPACE_IN_ADDRESS.sub('', operands)}".rstrip()
+    if "(" in operands:
+        operands = SPACE_IN_ADDRESS.sub("", operands)
+    return f"{mnemonic} {operands}".rstrip()

@@ -38,7 +38,8 @@ def parse_report(text: str, name: str) -> Report:
 
 def _as_object(result: object) -> dict[str, object]:
     kind: type = type(result)
-    return {key: getattr(result, key) for key in _keys(kind)}
+    keys = _keys(kind)
+    return {key: getattr(result, key) for key in keys} if keys[0] == "id" else vars(result)
 
 
 @functools.cache

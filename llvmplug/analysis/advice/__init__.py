@@ -53,6 +53,15 @@ _EASED = {
     "front-end": {"front-end"},
     "width": {"width", "front-end"},
 }
+# The rules that give one kind of advice, or kinds that ease the same bounds. Knowing that spares
+# most of their simulations.
+_KINDS: dict[_Rule, str] = {
+    dependencies.break_chain: "accumulators",
+    throughput.relieve_ports: "port",
+    throughput.relieve_front_end: "front-end",
+    throughput.shorten: "width",
+    throughput.overlap: "window",
+}
 # These need other instructions, or another order, which a compiler chooses in ordinary code.
 _FOR_ASSEMBLY = {"chain", "port", "front-end", "width", "window"}
 
@@ -79,12 +88,14 @@ def advise(
         rules.append(partial(go_branchless, guessing=guessing))
     ideas = []
     for rule in rules:
+        if (kind := _KINDS.get(rule)) and not _may_gain(kind, bounds, now, by_hand):
+            continue
         try:
             idea = rule(trial)
         except McaError:  # the model may have no timing for the changed code
             continue
         if idea and (by_hand or idea.hint not in _FOR_ASSEMBLY):
-            ideas.append(_within(bounds, idea))
+            ideas.append(idea._replace(cycles=max(idea.cycles, _floor(idea.kind, bounds))))
     gains = [idea for idea in ideas if 0 < idea.cycles * LEAST_SPEEDUP <= (idea.before or now)]
     kinds = {idea.kind for idea in gains}
     advice = (
@@ -95,12 +106,14 @@ def advise(
     return tuple(sorted(advice, key=lambda one: -one.speedup))
 
 
-def _within(bounds: Sequence[Bound], idea: Idea) -> Idea:
-    """The idea, promising no more than the limits that it leaves alone would allow."""
-    if idea.kind not in _EASED:
-        return idea
-    others = (bound.cycles for bound in bounds if bound.kind not in _EASED[idea.kind])
-    return idea._replace(cycles=max([idea.cycles, *others]))
+def _floor(kind: str, bounds: Sequence[Bound]) -> float:
+    """The highest of the bounds that some kind of advice leaves alone."""
+    eased = _EASED.get(kind)
+    return max([0.0, *[bound.cycles for bound in bounds if eased and bound.kind not in eased]])
+
+
+def _may_gain(kind: str, bounds: Sequence[Bound], now: float, by_hand: bool) -> bool:
+    return (by_hand or kind not in _FOR_ASSEMBLY) and _floor(kind, bounds) * LEAST_SPEEDUP <= now
 
 
 def _worded(trial: Trial, idea: Idea, now: float, language: Language) -> Advice:
