@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "pipeline/ports.h"
+#include "pipeline/booking.h"
 
 /* The steady state is the period of the pipeline's state, if that repeats within a run of standard
  * length, and otherwise the rate of retirement over the later part of that run. So it does not
@@ -37,8 +37,10 @@ static bool reset(Pipeline *pipeline, const Program *program, int64_t iterations
   pipeline->next_poll = POLL_INTERVAL;
   pipeline->stuck_at = -1;
   pipeline->next_step = program->steps.items;
-  for (unsigned distance = 1; distance <= program->longest_distance; distance++)
-    entry_at(pipeline, -(int64_t)distance)->done = LONG_AGO;
+  for (unsigned distance = 1; distance <= program->longest_distance; distance++) {
+    Entry *before = entry_at(pipeline, -(int64_t)distance);
+    before->ready = before->done = LONG_AGO;
+  }
 
   pipeline->slots = pipeline->retire_debt = pipeline->credit = 0;
   memcpy(pipeline->window, program->window, sizeof pipeline->window);
@@ -52,6 +54,7 @@ static bool reset(Pipeline *pipeline, const Program *program, int64_t iterations
   pipeline->active.items[0] = NULL;
   ports_reset(&pipeline->ports, program);
   pipeline->binding = (Binding){0};
+  pipeline->calendar.is_used = false;
 
   Repeat *repeat = &pipeline->repeat;
   memset(repeat->seen, 0, sizeof repeat->seen);
@@ -81,8 +84,13 @@ static Status run(Simulator *simulator, int64_t iterations, bool ends_on_repeat,
   if (!reset(pipeline, program, iterations, standard_iterations(program)) ||
       (observer && !observer_reset(observer, program)))
     return OUT_OF_MEMORY;
+  Calendar *calendar = &pipeline->calendar;
+  if (!calendar->is_spoiled && can_book(pipeline))
+    calendar->is_used = calendar_reset(pipeline);
   Status status =
       program->model->core->in_order ? run_in_order(pipeline) : run_out_of_order(pipeline);
+  if (calendar->is_used && calendar->is_spoiled)
+    return run(simulator, iterations, ends_on_repeat, observer, interrupt);
   if (status == UNSUPPORTED)
     program->unsupported = stuck_instruction(pipeline);
   return status;
@@ -143,6 +151,7 @@ Status simulator_follow(Simulator *simulator, StepSource *source, Interrupt inte
 
 Status simulator_compile(Simulator *simulator, const Model *model, Code code,
                          const Settings *settings) {
+  simulator->pipeline.calendar.is_spoiled = false;
   if (model->tuning)
     return tuned_build(&simulator->tuned, &simulator->program, model, code, settings);
   return llvm_build(&simulator->llvm, &simulator->program, model, code, settings);
@@ -154,6 +163,7 @@ void simulator_free(Simulator *simulator) {
   llvm_builder_free(&simulator->llvm);
   tuned_builder_free(&simulator->tuned);
   free(pipeline->ring.items);
+  free(pipeline->calendar.rows);
   free(pipeline->queues.items);
   free(pipeline->active.items);
   free(pipeline->repeat.saved.items);

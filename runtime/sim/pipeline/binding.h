@@ -21,7 +21,7 @@ INLINE unsigned choose_port(Binding *binding, uint32_t choices, unsigned slot) {
   /* Keys order ports by use, then from the highest down. */
   int64_t least = INT32_MAX, second = INT32_MAX;
   FOR_BITS(port, choices) {
-    int64_t key = binding->seen[port] * BOUND_PORTS + (BOUND_PORTS - 1 - (int)port);
+    int64_t key = binding->seen.of[port] * BOUND_PORTS + (BOUND_PORTS - 1 - (int)port);
     second = smaller(second, larger(least, key));
     least = smaller(least, key);
   }
@@ -34,7 +34,7 @@ INLINE void bind_port(Pipeline *pipeline, Entry *entry, unsigned slot) {
   uint32_t choices = entry->step->port_choices;
   unsigned port = choose_port(&pipeline->binding, choices, slot);
   entry->port = (uint16_t)port;
-  pipeline->binding.waiting[port]++;
+  pipeline->binding.waiting.of[port]++;
   if (choices & (choices - 1))
     entry->queue = &pipeline->queues.items[program->port_queues[port]];
 }

@@ -3,9 +3,8 @@
 #ifndef MCA_DISPATCH_H
 #define MCA_DISPATCH_H
 
-#include <string.h>
-
 #include "binding.h"
+#include "booking.h"
 #include "issue.h"
 
 INLINE bool has_room(const Pipeline *pipeline, const Demand *demand, Mode mode) {
@@ -62,23 +61,29 @@ INLINE void track_load_groups(Pipeline *pipeline, const Step *step) {
   pipeline->group_waiting += step->flags & STEP_GROUPED_LOAD ? 1 : 0;
 }
 
-INLINE Entry *open_entry(Pipeline *pipeline, const Step *step) {
+INLINE Entry *open_entry(Pipeline *pipeline, const Step *step, Mode mode) {
   Entry *entry = entry_at(pipeline, pipeline->tail);
+  entry->step = step;
+  entry->queue = &pipeline->queues.items[step->queue];
+  if (mode == BOOKED)
+    return entry;
   entry->done = NOT_ISSUED;
   entry->rank = pipeline->tail << 16;
-  entry->step = step;
   entry->consumers = 0;
   entry->slot = (uint16_t)(pipeline->tail & pipeline->mask);
-  entry->queue = &pipeline->queues.items[step->queue];
   entry->previous = NULL;
   return entry;
 }
 
 INLINE void dispatch(Pipeline *pipeline, const Step *step, Mode mode) {
-  Entry *entry = open_entry(pipeline, step);
+  Entry *entry = open_entry(pipeline, step, mode);
   pipeline->slots -= step->slots_taken;
   if (is_tuned(pipeline, mode) && step->port_choices)
     bind_port(pipeline, entry, (unsigned)(pipeline->program->width - pipeline->slots - 1));
+  if (mode == BOOKED) {
+    book(pipeline, entry, step);
+    return;
+  }
   find_producers(pipeline, entry, step, mode);
   if (is_observed(pipeline, mode))
     observe_dispatch(pipeline, entry);
@@ -104,7 +109,7 @@ INLINE void start_dispatch(Pipeline *pipeline, int64_t elapsed, Mode mode) {
   if (!is_tuned(pipeline, mode))
     return;
   pipeline->credit = (int)smaller(pipeline->credit + elapsed * CYCLE_CREDIT, program->credit_limit);
-  memcpy(pipeline->binding.seen, pipeline->binding.waiting, sizeof pipeline->binding.seen);
+  pipeline->binding.seen = pipeline->binding.waiting;
   for (unsigned i = 0; i < lane_vectors(pipeline, mode); i++)
     pipeline->window[i] += (program->window[i] - pipeline->window[i]) & program->intakes[i];
 }

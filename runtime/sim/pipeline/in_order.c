@@ -32,7 +32,7 @@ static Hazard find_hazard(const Pipeline *pipeline) {
 
 static void issue_in_order(Pipeline *pipeline) {
   const Step *step = pipeline->next_step;
-  Entry *entry = open_entry(pipeline, step);
+  Entry *entry = open_entry(pipeline, step, GENERAL);
   entry->ready = pipeline->now;
   entry->waiting = 0;
   entry->done = pipeline->now + step->latency;

@@ -17,7 +17,7 @@ INLINE void issue(Pipeline *pipeline, Entry *entry, Mode mode) {
   for (unsigned i = 0; i < lane_vectors(pipeline, mode); i++)
     pipeline->window[i] += step->demand[i].freed_at_issue;
   if (is_tuned(pipeline, mode) && step->port_choices)
-    pipeline->binding.waiting[entry->port]--;
+    pipeline->binding.waiting.of[entry->port]--;
   if (!is_tuned(pipeline, mode) && UNLIKELY(step->flags & STEP_GROUPED_LOAD) &&
       position_of(entry) >= pipeline->group_start)
     pipeline->group_waiting--;

@@ -10,7 +10,8 @@ INLINE int64_t next_event(const Pipeline *pipeline, Mode mode) {
   if (mode == SOURCED)
     next = smaller(next, pipeline->source->resume_at);
   int64_t oldest_done = entry_at(pipeline, pipeline->head)->done;
-  return oldest_done < next ? larger(oldest_done, pipeline->now) + 1 : next;
+  next = oldest_done < next ? larger(oldest_done, pipeline->now) + 1 : next;
+  return mode == BOOKED ? next_booking(pipeline, next) : next;
 }
 
 INLINE Status run(Pipeline *pipeline, Mode mode) {
@@ -19,11 +20,15 @@ INLINE Status run(Pipeline *pipeline, Mode mode) {
     retire_stage(pipeline, elapsed, mode);
     if (pipeline->head == pipeline->total && (mode != SOURCED || is_exhausted(pipeline)))
       return DONE;
-    release_ports(pipeline);
-    turn_wheel(pipeline);
-    if (is_observed(pipeline, mode))
-      observe_cycle_start(pipeline);
-    issue_stage(pipeline, mode);
+    if (mode == BOOKED) {
+      keep_bookings(pipeline);
+    } else {
+      release_ports(pipeline);
+      turn_wheel(pipeline);
+      if (is_observed(pipeline, mode))
+        observe_cycle_start(pipeline);
+      issue_stage(pipeline, mode);
+    }
 
     if (is_observed(pipeline, mode))
       observe_dispatch_start(pipeline);
@@ -37,6 +42,8 @@ INLINE Status run(Pipeline *pipeline, Mode mode) {
     Delay delay = dispatch_stage(pipeline, &lap_ended, mode);
     if (is_observed(pipeline, mode) && !observe_cycle_end(pipeline, delay))
       return LOG_FULL;
+    if (mode == BOOKED && pipeline->calendar.is_spoiled)
+      return DONE;
 
     if (lap_ended && pipeline->repeat.searching && skip_if_repeating(pipeline))
       return DONE;
@@ -51,15 +58,38 @@ INLINE Status run(Pipeline *pipeline, Mode mode) {
   }
 }
 
-Status run_out_of_order(Pipeline *restrict pipeline) {
-  const Program *program = pipeline->program;
-  if (pipeline->source)
-    return run(pipeline, SOURCED);
+static bool is_general(const Pipeline *pipeline) {
   const Observer *observer = pipeline->observer;
-  if ((observer && (observer->timeline_steps || observer->every_cycle)) ||
-      program->micro_op_queue || program->lane_vectors > 1)
-    return run(pipeline, GENERAL);
-  if (observer || program->free_ports)
-    return program->tuned ? run(pipeline, COUNTED_TUNED) : run(pipeline, COUNTED_LLVM);
-  return program->tuned ? run(pipeline, USUAL_TUNED) : run(pipeline, USUAL_LLVM);
+  return (observer && (observer->timeline_steps || observer->every_cycle)) ||
+         pipeline->program->micro_op_queue || pipeline->program->lane_vectors > 1;
+}
+
+bool can_book(const Pipeline *pipeline) {
+  const Program *program = pipeline->program;
+  return program->tuned && !program->model->core->in_order && !is_general(pipeline);
+}
+
+/* A function for each mode leaves the compiler more registers for each. */
+#define RUN_IN(mode)                                                                               \
+  __attribute__((noinline)) static Status run_##mode(Pipeline *restrict pipeline) {                \
+    return run(pipeline, mode);                                                                    \
+  }
+RUN_IN(USUAL_LLVM)
+RUN_IN(USUAL_TUNED)
+RUN_IN(COUNTED_LLVM)
+RUN_IN(BOOKED)
+RUN_IN(GENERAL)
+RUN_IN(SOURCED)
+
+Status run_out_of_order(Pipeline *pipeline) {
+  bool tuned = pipeline->program->tuned;
+  if (pipeline->source)
+    return run_SOURCED(pipeline);
+  if (pipeline->calendar.is_used)
+    return run_BOOKED(pipeline);
+  if (is_general(pipeline))
+    return run_GENERAL(pipeline);
+  if (pipeline->observer || pipeline->program->free_ports)
+    return tuned ? run_GENERAL(pipeline) : run_COUNTED_LLVM(pipeline);
+  return tuned ? run_USUAL_TUNED(pipeline) : run_USUAL_LLVM(pipeline);
 }

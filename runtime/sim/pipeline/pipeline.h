@@ -11,8 +11,9 @@ enum { WHEEL_SIZE = 64, QUICK_NEEDS = 4, POLL_INTERVAL = 1 << 18 };
 
 /* The cycle loop is compiled once for each mode, so that the usual runs test nothing that cannot
  * happen in them. They have no observer, no free ports, one vector of lanes, and no source of steps
- * but their program. A counted run may have free ports, and an observer of nothing but pressure. */
-typedef enum { USUAL_LLVM, USUAL_TUNED, COUNTED_LLVM, COUNTED_TUNED, GENERAL, SOURCED } Mode;
+ * but their program. The next two may have free ports, and an observer of nothing but pressure.
+ * BOOKED is for our rules; see booking.h. */
+typedef enum { USUAL_LLVM, USUAL_TUNED, COUNTED_LLVM, BOOKED, GENERAL, SOURCED } Mode;
 
 typedef struct Queue Queue;
 
@@ -25,10 +26,13 @@ typedef struct Entry {
   Queue *queue;
   struct Entry *next;     /* in its queue or in the wheel */
   struct Entry *previous; /* in its queue; null until it is there */
-  uint16_t waiting;       /* edges whose producer has yet to issue */
-  uint16_t consumers;     /* edges that wait for this */
-  uint16_t slot;          /* in the ring */
-  uint16_t port;          /* if bound at dispatch */
+  union {
+    uint16_t waiting; /* edges whose producer has yet to issue */
+    uint16_t bus;     /* if booked: a bit for the result bus that it takes */
+  };
+  uint16_t consumers; /* edges that wait for this */
+  uint16_t slot;      /* in the ring */
+  uint16_t port;      /* if bound at dispatch */
 } Entry;
 
 /* Ready steps with one usage: a circular list in order of rank. */
@@ -39,6 +43,8 @@ struct Queue {
   const Use *uses;
   uint8_t use_count, overlapping; /* as in `usage` */
   bool quick;                     /* `needs` say it all */
+  bool is_plain;                  /* booking it is only marking one port, or none, as busy */
+  int64_t full_from, full_until;  /* cycles in which the calendar has no room for it */
 };
 
 /* Whose turn it is among a group's members or a unit's ports. */
@@ -60,12 +66,35 @@ typedef struct {
   uint8_t unit_of_port[MAX_PORTS];
 } Ports;
 
+typedef union {
+  int16_t of[BOUND_PORTS];
+  Lanes lanes[BOUND_PORTS / LANES];
+} PortCounts;
+
 /* For binding steps to ports at dispatch. */
 typedef struct {
-  int16_t waiting[BOUND_PORTS]; /* steps bound to each port and not yet issued */
-  int16_t seen[BOUND_PORTS];    /* the same, as dispatch sees it: a little late */
+  PortCounts waiting; /* steps bound to each port and not yet issued */
+  PortCounts seen;    /* the same, as dispatch sees it: a little late */
   uint32_t load_turn;
 } Binding;
+
+/* What is to happen in one cycle; see booking.h. */
+typedef struct {
+  Lanes freed;        /* by the steps that issue */
+  PortCounts unbound; /* how many of them were bound to each port */
+  uint64_t busy;      /* ports */
+  uint64_t held;      /* those of them that an earlier cycle took */
+  uint64_t wheel;     /* spokes that come into use */
+  uint32_t buses;     /* ports that deliver a result */
+  bool issues;
+} Booking;
+
+/* A ring of the cycles to come. */
+typedef struct {
+  Booking *rows;
+  uint64_t mask;
+  bool is_used, is_spoiled;
+} Calendar;
 
 /* Finds a cycle at which the state equals an earlier one; see repeat.c. */
 typedef struct {
@@ -122,6 +151,7 @@ typedef struct {
 
   Ports ports;
   Binding binding;
+  Calendar calendar;
   Repeat repeat;
 
   /* The cycles at which two counts of steps had retired, for a steady state that never quite
@@ -145,7 +175,7 @@ INLINE bool is_counted(const Pipeline *pipeline, Mode mode) {
   return mode >= COUNTED_LLVM && mode != SOURCED && pipeline->observer;
 }
 INLINE bool is_tuned(const Pipeline *pipeline, Mode mode) {
-  return mode >= GENERAL ? pipeline->program->tuned : mode == USUAL_TUNED || mode == COUNTED_TUNED;
+  return mode >= GENERAL ? pipeline->program->tuned : mode == USUAL_TUNED || mode == BOOKED;
 }
 INLINE unsigned lane_vectors(const Pipeline *pipeline, Mode mode) {
   return mode >= GENERAL ? pipeline->program->lane_vectors : 1;
@@ -200,6 +230,9 @@ INLINE Status poll_run(Pipeline *pipeline) {
 /* Each runs until `total` steps have retired, and leaves `now` at the last cycle. */
 Status run_out_of_order(Pipeline *pipeline);
 Status run_in_order(Pipeline *pipeline);
+
+/* Whether an out-of-order run may use a calendar. If that is spoiled, the run means nothing. */
+bool can_book(const Pipeline *pipeline);
 
 /* Called between cycles, after a lap ends. Skips whole periods once the state repeats, and says
  * whether that ends the run. */

@@ -7,11 +7,15 @@
  * signature can waste time but never change a result. */
 #include <string.h>
 
-#include "ports.h"
+#include "booking.h"
 #include "queues.h"
 #include "sim/observe/observer.h"
 
-enum { FIRST_PATIENCE = 12, FIXED_WORDS = 18 + 6 * MAX_RESOURCES + 2 * MAX_PORTS };
+enum {
+  FIRST_PATIENCE = 12,
+  NEWEST_STEPS = 32,
+  FIXED_WORDS = 18 + 6 * MAX_RESOURCES + 2 * MAX_PORTS
+};
 
 static uint64_t signature(const Pipeline *pipeline) {
   const Program *program = pipeline->program;
@@ -30,7 +34,7 @@ static uint64_t signature(const Pipeline *pipeline) {
   }
   if (program->tuned) {
     uint64_t bound[BOUND_PORTS / 4];
-    memcpy(bound, pipeline->binding.waiting, sizeof bound);
+    memcpy(bound, &pipeline->binding.waiting, sizeof bound);
     for (size_t i = 0; i < sizeof bound / sizeof *bound; i++)
       hash = mix(hash ^ hash >> 31, bound[i]);
   }
@@ -56,8 +60,30 @@ static int32_t *write_ports(const Pipeline *pipeline, int32_t *out) {
   return write_wide(out, booked_buses(pipeline));
 }
 
+/* Negative if the step has issued; otherwise its port and how long it must still wait. */
+INLINE int32_t word_of(const Pipeline *pipeline, int64_t position) {
+  const Entry *entry = entry_at(pipeline, position);
+  int64_t now = pipeline->now;
+  if (pipeline->calendar.is_used ? entry->ready <= now : entry->done != NOT_ISSUED)
+    return (int32_t)~larger(0, entry->done - now + pipeline->program->longest_delay);
+  return (int32_t)larger(1, entry->ready - now) * BOUND_PORTS +
+         (entry->step->port_choices ? entry->port : 0);
+}
+
+/* A state ends with the newest steps, and one that differs from the saved nearly always does there.
+ */
+static bool ends_as_saved(const Pipeline *pipeline) {
+  const int32_t *end = pipeline->repeat.saved.items + pipeline->repeat.saved.count;
+  int64_t count =
+      smaller(pipeline->tail - oldest_position(pipeline), (int64_t)pipeline->repeat.saved.count);
+  for (int64_t back = 1; back <= smaller(count, NEWEST_STEPS); back++)
+    if (end[-back] != word_of(pipeline, pipeline->tail - back))
+      return false;
+  return true;
+}
+
 /* Room in the window, ranks, waiting counts and queues all follow from what is written here. */
-static bool write_state(Pipeline *pipeline) {
+static bool write_state(Pipeline *restrict pipeline) {
   const Program *program = pipeline->program;
   int64_t now = pipeline->now, tail = pipeline->tail;
   bool in_order = program->model->core->in_order;
@@ -77,16 +103,11 @@ static bool write_state(Pipeline *pipeline) {
       pipeline->group_start < 0 ? -1 : (int32_t)smaller(tail - pipeline->group_start, INT32_MAX);
   *out++ = (int32_t)larger(0, pipeline->write_back - now);
   *out++ = (int32_t)larger(0, pipeline->last_done - now);
+  if (pipeline->calendar.is_used)
+    recall_ports(pipeline);
   out = write_ports(pipeline, out);
-  for (int64_t position = first; position < tail; position++) {
-    const Entry *entry = entry_at(pipeline, position);
-    /* Negative if it has issued; otherwise its port and how long it must still wait. */
-    if (entry->done != NOT_ISSUED)
-      *out++ = (int32_t)~larger(0, entry->done - now + program->longest_delay);
-    else
-      *out++ = (int32_t)larger(1, entry->ready - now) * BOUND_PORTS +
-               (entry->step->port_choices ? entry->port : 0);
-  }
+  for (int64_t position = first; position < tail; position++)
+    *out++ = word_of(pipeline, position);
   pipeline->repeat.current.count = (size_t)(out - pipeline->repeat.current.items);
   return true;
 }
@@ -137,7 +158,7 @@ bool skip_if_repeating(Pipeline *pipeline) {
   uint64_t *word = &repeat->seen[hash >> 58], bit = BIT(hash >> 52 & 63);
   bool seen = *word & bit;
   *word |= bit;
-  bool may_match = repeat->patience && hash == repeat->saved_signature;
+  bool may_match = repeat->patience && hash == repeat->saved_signature && ends_as_saved(pipeline);
   bool may_save = seen && repeat->age >= repeat->patience;
   repeat->age++;
   if (!(may_match || may_save) || !write_state(pipeline))
