@@ -161,8 +161,10 @@ static void sort_wakes(Wake *wakes, size_t count) {
   }
 }
 
-/* Lists each step's consumers, nearest first: those that wait for it are then always a prefix. */
-static bool link_consumers(Program *program) {
+/* Nearest first, so that those that wait for a step are always a prefix. */
+bool program_link_consumers(Program *program) {
+  if (program->has_wakes)
+    return true;
   Step *steps = program->steps.items;
   reverse_edges(program, false);
   uint32_t total = 0;
@@ -171,13 +173,17 @@ static bool link_consumers(Program *program) {
   if (!RESIZE(program->wakes, total))
     return false;
   reverse_edges(program, true);
-  for (size_t at = program->steps.count; at--; total = steps[at].first_wake)
-    sort_wakes(&program->wakes.items[steps[at].first_wake], total - steps[at].first_wake);
-  return true;
+  for (size_t at = program->steps.count; at--; total = steps[at].first_wake) {
+    Wake *wakes = &program->wakes.items[steps[at].first_wake];
+    sort_wakes(wakes, total - steps[at].first_wake);
+    steps[at].wakes = wakes;
+  }
+  return program->has_wakes = true;
 }
 
 bool program_finish(Program *program, const Settings *settings, size_t lap_start) {
   program->lap_start = lap_start;
+  program->has_wakes = false;
   if (settings->broken || settings->lifted & (LIFT_REGISTERS | LIFT_MEMORY))
     lift_edges(program, settings);
   program->longest_distance = 0;
@@ -187,14 +193,13 @@ bool program_finish(Program *program, const Settings *settings, size_t lap_start
     program->longest_distance = (unsigned)larger(program->longest_distance, edge->distance);
     program->longest_delay = (int32_t)larger(program->longest_delay, edge->delay);
   }
-  if (!RESERVE(program->edges, 1) || !link_consumers(program))
+  if (!RESERVE(program->edges, 1))
     return false;
   Step *step = program->steps.items;
   for (size_t at = 0; at < program->steps.count; at++, step++) {
     step->next = step + 1;
     step->demand = &program->demands.items[at * program->lane_vectors];
     step->edges = &program->edges.items[step->first_edge];
-    step->wakes = &program->wakes.items[step->first_wake];
   }
   step[-1].next = &program->steps.items[lap_start];
   step[-1].flags |= STEP_ENDS_LAP;

@@ -146,7 +146,7 @@ SHARED_NUMBER(BUS_PORTS);
 enum { FOLLOWER = INT16_MIN };
 
 typedef struct Step {
-  /* These four are set when the program is finished, since its arrays move until then. */
+  /* These four are set once the program is finished, since its arrays move until then. */
   const struct Step *next;
   const Demand *demand;
   const Edge *edges;
@@ -205,7 +205,7 @@ typedef struct {
   size_t lap_start, steps_per_iteration;
   size_t unsupported; /* the instruction, when building or running fails with UNSUPPORTED */
 
-  bool tuned;
+  bool tuned, has_wakes;
   int width, retire_width;
   int micro_op_queue, decoder_throughput; /* as in Settings */
   int credit_limit;                       /* 0 if the front end never holds anything back */
@@ -230,6 +230,8 @@ void program_limit(Program *program, unsigned pool, int size);
 bool program_reserve(Program *program, size_t steps, size_t edges);
 Step *program_add_step(Program *program, size_t instruction, unsigned usage, int latency);
 bool program_finish(Program *program, const Settings *settings, size_t lap_start);
+/* Lists each step's consumers, which only a run with queues needs. False if memory is short. */
+bool program_link_consumers(Program *program);
 void program_free(Program *program);
 
 /* The queue for steps with `usage`. */

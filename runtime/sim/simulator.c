@@ -87,6 +87,8 @@ static Status run(Simulator *simulator, int64_t iterations, bool ends_on_repeat,
   Calendar *calendar = &pipeline->calendar;
   if (!calendar->is_spoiled && can_book(pipeline))
     calendar->is_used = calendar_reset(pipeline);
+  if (!calendar->is_used && !program_link_consumers(program))
+    return OUT_OF_MEMORY;
   Status status =
       program->model->core->in_order ? run_in_order(pipeline) : run_out_of_order(pipeline);
   if (calendar->is_used && calendar->is_spoiled)
@@ -137,8 +139,8 @@ Status simulator_run(Simulator *simulator, const Settings *settings, Observer *o
 
 Status simulator_follow(Simulator *simulator, StepSource *source, Interrupt interrupt) {
   Pipeline *pipeline = &simulator->pipeline;
-  const Program *program = &simulator->program;
-  if (!reset(pipeline, program, 1, STANDARD_ITERATIONS))
+  Program *program = &simulator->program;
+  if (!program_link_consumers(program) || !reset(pipeline, program, 1, STANDARD_ITERATIONS))
     return OUT_OF_MEMORY;
   pipeline->observer = NULL;
   pipeline->source = source;
