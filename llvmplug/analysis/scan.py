@@ -195,23 +195,25 @@ def _elsewhere(found: list[FoundLoop], heats: Mapping[LoopSearch, Heat]) -> Iter
 def _find(
     surveys: list[LoopSearch], heats: Mapping[LoopSearch, Heat], jobs: int, progress: Progress
 ) -> Iterator[FoundLoop]:
-    units = [(survey, unit) for survey in surveys for unit in survey.units]
-    jobs = jobs if len(units) >= _UNITS_WORTH_SHARING else 1
-    firsts = range(0, len(units), _UNITS_AT_ONCE)
+    total = sum(len(survey.units) for survey in surveys)
+    jobs = jobs if total >= _UNITS_WORTH_SHARING else 1
+    tasks = [(s, first) for s in surveys for first in range(0, len(s.units), _UNITS_AT_ONCE)]
 
-    def sketches(first: int) -> list[tuple[int, list[Sketch], list[str]]]:
-        """By its place, what each unit has that has anything."""
-        tasks = enumerate(units[first : first + _UNITS_AT_ONCE], first)
-        rows = [(at, *survey.sketches(unit, heats.get(survey))) for at, (survey, unit) in tasks]
+    def sketches(task: tuple[LoopSearch, int]) -> list[tuple[int, list[Sketch], list[str]]]:
+        """By its index, what each unit has that has anything."""
+        survey, first = task
+        units = enumerate(survey.units[first : first + _UNITS_AT_ONCE], first)
+        rows = [(at, *survey.sketches(unit, heats.get(survey))) for at, unit in units]
         return [row for row in rows if row[1] or row[2]]
 
     def tell(done: int) -> None:
-        progress("Finding loops", min(done * _UNITS_AT_ONCE, len(units)), len(units))
+        progress("Finding loops", total * done // len(tasks), total)
 
-    for share in parallel_map(sketches, firsts, jobs, pure=True, tell=tell):
+    shares = parallel_map(sketches, tasks, jobs, pure=True, tell=tell)
+    for (survey, _), share in zip(tasks, shares, strict=True):
         for at, loops, warnings in share:
-            survey, unit = units[at]
-            yield from survey.numbered(unit, loops, warnings)
+            yield from survey.numbered(survey.units[at], loops, warnings)
+        share.clear()
 
 
 @lru_cache(maxsize=1024)

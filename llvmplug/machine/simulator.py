@@ -89,7 +89,7 @@ class LoadedCode:
         if settings.broken:
             broken = bytes(map(settings.broken.__contains__, range(len(self._instructions))))
             settings = settings._replace(broken=frozenset())
-        row = (*_settings_row(settings), broken)
+        row: tuple[int | bytes, ...] = (*_settings_row(settings), broken)
         wanted |= _EVERY_CYCLE * settings.step_every_cycle
         naming = wanted & _DEPENDENCIES and (Dependency, register_names(model.cpu.architecture))
         try:

@@ -27,6 +27,15 @@ def test_results_keep_their_order(pure, processes):
     """) == ["True", processes]
 
 
+@pytest.mark.parametrize(("jobs", "pure"), [(1, False), (2, True)])
+def test_progress_is_told_in_the_caller_s_process(jobs, pure):
+    assert script(f"""
+        told = []
+        parallel_map(abs, range(100), {jobs}, {pure}, told.append)
+        print(told == sorted(told), len(told) > 8, told[-1])
+    """) == ["True", "True", "100"]
+
+
 def test_the_share_of_a_child_that_dies_is_still_done():
     assert script("""
         work = lambda n: n if os.getpid() == me else os._exit(9)

@@ -1,9 +1,12 @@
 """Ranges, IACA's markers, and the paths through a loop."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from llvmplug.errors import McaError
-from llvmplug.flow.paths import MAX_PATHS
+from llvmplug.flow.graph import Graph
+from llvmplug.flow.paths import GOAL, MAX_PATHS, likeliest_routes
 from llvmplug.regions.reader import read_regions
 from tests.regions.support import assemble, disassembly, mnemonics
 from tests.tools import ROOT
@@ -133,3 +136,34 @@ def test_iaca_markers_bound_a_loop_and_are_not_part_of_it(tmp_path):
 def test_an_iaca_start_with_no_end_is_an_error(tmp_path):
     (region,) = read_regions(assemble(tmp_path, f"{IACA_START}; ret")).regions
     assert "no end" in region.error
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.integers(1, 4), min_size=1, max_size=10))
+def test_the_routes_kept_are_the_likeliest_of_all(skips):
+    """Each block is a `jne` over some later ones. It falls through 7 times in 10."""
+    last = len(skips)
+    targets = [min(block + 1 + skip, last) for block, skip in enumerate(skips)]
+    code = b"".join(bytes([0x75, 2 * (to - block - 1)]) for block, to in enumerate(targets))
+    graph = Graph("x86_64", [(0x1000, code + b"\xc3")], [0x1000], {}, ())
+
+    def every_route(block):
+        if block == last:
+            return {(block,): 1.0}
+        odds = {block + 1: 0.7, targets[block]: 0.3} if block + 1 < last else {last: 1.0}
+        return {
+            (block, *rest): share * probability
+            for to, share in odds.items()
+            for rest, probability in every_route(to).items()
+        }
+
+    def steps(block):
+        return [(to, to) for to in graph.successors(block)] or [(GOAL, GOAL)]
+
+    expected = every_route(0)
+    routes, total = likeliest_routes(graph, 0, steps, MAX_PATHS)
+    assert total == len(expected)
+    assert len({tuple(route.blocks) for route in routes}) == len(routes)
+    odds = [route.probability for route in routes]
+    assert odds == pytest.approx([expected[tuple(route.blocks)] for route in routes])
+    assert odds == pytest.approx(sorted(expected.values(), reverse=True)[:MAX_PATHS])

@@ -53,7 +53,8 @@ any_settings = st.builds(
     load_queue=st.sampled_from([0, 0, 2]),
     register_file_size=st.sampled_from([0, 0, 4]),
     load_latency=st.sampled_from([0, 0, 1, 90]),
-    lifted=st.sampled_from([Limit.NONE, Limit.NONE, *Limit]),
+    lifted=st.sampled_from([Limit.NONE, Limit.NONE, ~Limit.PORTS, *Limit]),
+    free_ports=st.sampled_from([frozenset(), frozenset(), frozenset({0, 1})]),
 )
 
 
@@ -75,6 +76,18 @@ def test_an_earlier_what_if_run_does_not_change_a_later_one(program, settings):
     code = LoadedCode(*program)
     afresh = [LoadedCode(*program).steady_cycles(how) for how in settings]
     assert [code.steady_cycles(how) for how in settings] == afresh
+
+
+@pytest.mark.parametrize("cpu", ["skylake", "alderlake", "znver4", "neoverse-v2", "apple-m1"])
+@pytest.mark.parametrize("load_latency", [0, 200, 10_000])
+def test_booking_at_dispatch_equals_issuing_from_queues(cpu, load_latency):
+    """Divides hold ports, Zen has result buses, and the slowest loads outrun the calendar."""
+    model = load_model(find_cpu(cpu), "tuned")
+    how = Settings(iterations=40, load_latency=load_latency)
+    for block in accepted_blocks(model)[:150]:
+        code = decode(model.cpu.architecture, block)
+        queued = simulate(model, code, how, timeline_iterations=1)
+        assert simulate(model, code, how) == queued._replace(timeline=()), block.hex()
 
 
 def port_bound(model, timings):
