@@ -26,7 +26,7 @@ from llvmplug.languages.language import Language
 from llvmplug.machine.extensions import lacking_extensions, lacking_flags
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.simulation import Dependency, Settings
-from llvmplug.machine.simulator import LoadedCode, UnsupportedInstruction
+from llvmplug.machine.simulator import Runnable, UnsupportedInstruction
 from llvmplug.machine.text import instruction_text
 from llvmplug.wording import number
 
@@ -118,7 +118,7 @@ def _start_trial(path: Sequence[Located], model: CpuModel, options: Options, loo
     if not path:
         raise McaError("it is empty")
     cpu = model.cpu
-    loaded = LoadedCode(model, [located.linked for located in path])
+    loaded = Runnable(model, [located.linked for located in path])
     if lacking := loaded.last_lacking(lacking_flags(cpu.architecture, cpu.features)):
         place, requirement = lacking
         extension = lacking_extensions(cpu.architecture, cpu.features)[requirement]

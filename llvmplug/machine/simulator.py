@@ -68,7 +68,7 @@ def _lifetime(row: tuple[int, ...]) -> Lifetime:
     return Lifetime(dispatched, ready, issued, executed, retired, *cause)
 
 
-class LoadedCode:
+class Runnable:
     """Instructions that the C core has decoded for one model, to be run under any settings."""
 
     def __init__(self, model: CpuModel, instructions: Instructions) -> None:
@@ -150,8 +150,8 @@ class LoadedCode:
 def describe(
     model: CpuModel, instructions: Instructions, settings: Settings = DEFAULTS
 ) -> tuple[Timing, ...]:
-    """`LoadedCode.describe`, for code that is needed once."""
-    return LoadedCode(model, instructions).describe(settings)
+    """`Runnable.describe`, for code that is needed once."""
+    return Runnable(model, instructions).describe(settings)
 
 
 def simulate(
@@ -160,5 +160,5 @@ def simulate(
     settings: Settings = DEFAULTS,
     timeline_iterations: int = 0,
 ) -> Simulation:
-    """`LoadedCode.simulate`, for code that is needed once."""
-    return LoadedCode(model, instructions).simulate(settings, timeline_iterations)
+    """`Runnable.simulate`, for code that is needed once."""
+    return Runnable(model, instructions).simulate(settings, timeline_iterations)

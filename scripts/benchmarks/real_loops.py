@@ -30,7 +30,7 @@ from llvmplug.machine.extensions import missing_extension
 from llvmplug.machine.instruction import Flow
 from llvmplug.machine.model import CpuModel, load_model
 from llvmplug.machine.simulation import Settings
-from llvmplug.machine.simulator import LoadedCode
+from llvmplug.machine.simulator import Runnable
 from llvmplug.measure.host import time_code
 
 LOOPS, QUICK_LOOPS = 1250, 20
@@ -115,7 +115,7 @@ def predicted_cycles(model: CpuModel, loop: Sample) -> float:
     """At the loop's real address. A loop that the model refuses counts as wholly wrong."""
     code = decode(model.cpu.architecture, bytes.fromhex(loop.hex), loop.address)
     try:
-        return LoadedCode(model, code).steady_cycles(Settings(loop=True))
+        return Runnable(model, code).steady_cycles(Settings(loop=True))
     except McaError:
         return 0.0
 

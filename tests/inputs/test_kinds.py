@@ -2,7 +2,7 @@
 
 import pytest
 
-from llvmplug import McaError
+from llvmplug import McaError, languages
 from llvmplug.inputs.kinds import Assembly, Binary, BlockList, SavedReport, open_input
 from tests.tools import ROOT
 
@@ -33,3 +33,10 @@ def test_a_kind_that_the_command_does_not_take_is_named():
         open_input(FORMATS / "report-1.json", Binary, Assembly)
     with pytest.raises(McaError, match="is a binary, not a list of blocks"):
         open_input(FORMATS / "section-v1-x86_64.elf", BlockList)
+
+
+@pytest.mark.parametrize("suffix", [s for one in languages.LANGUAGES for s in one.suffixes])
+def test_source_in_any_language_is_refused_by_its_suffix(tmp_path, suffix):
+    (path := tmp_path / f"loop{suffix}").write_text("nop\n")
+    with pytest.raises(McaError, match="is source code"):
+        open_input(path, Assembly)

@@ -8,7 +8,7 @@ from llvmplug.machine.cpus import find_cpu
 from llvmplug.machine.decoder import decode
 from llvmplug.machine.model import load_model
 from llvmplug.machine.simulation import Settings
-from llvmplug.machine.simulator import LoadedCode
+from llvmplug.machine.simulator import Runnable
 from tests.machine.recorded import MODELS, assembled_blocks, recorded, recorded_blocks
 from tests.tools import need
 
@@ -41,7 +41,7 @@ def test_options_act_as_llvm_mcas_do(name, flag):
     settings = Settings(iterations=37, **OPTIONS[flag])
     model = load_model(cpu, "llvm")
     ours = [
-        LoadedCode(model, decode(cpu.architecture, b.code)).total_cycles(settings) for b in blocks
+        Runnable(model, decode(cpu.architecture, b.code)).total_cycles(settings) for b in blocks
     ]
     assert ours == llvm_mca_cycles(cpu.architecture, name, blocks, 37, (flag,))
 

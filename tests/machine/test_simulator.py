@@ -15,7 +15,7 @@ from llvmplug.machine.decoder import decode, sweep
 from llvmplug.machine.model import load_model
 from llvmplug.machine.simulation import Limit, Settings, Wait
 from llvmplug.machine.simulator import (
-    LoadedCode,
+    Runnable,
     UnsupportedInstruction,
     simulate,
 )
@@ -65,16 +65,16 @@ def test_skipping_ahead_equals_plain_stepping(program, how):
     assert simulate(*program, how, timeline_iterations=3) == stepped
     # With no timeline the cycle loop is another, and each figure may be asked for alone.
     assert simulate(*program, how) == stepped._replace(timeline=())
-    assert LoadedCode(*program).steady_cycles(how) == stepped.cycles_per_iteration
-    assert LoadedCode(*program).total_cycles(how) == stepped.total_cycles
-    assert LoadedCode(*program).spread(how) == stepped.spread
+    assert Runnable(*program).steady_cycles(how) == stepped.cycles_per_iteration
+    assert Runnable(*program).total_cycles(how) == stepped.total_cycles
+    assert Runnable(*program).spread(how) == stepped.spread
 
 
 @quick
 @given(programs(), st.lists(any_settings, min_size=2, max_size=6))
 def test_an_earlier_what_if_run_does_not_change_a_later_one(program, settings):
-    code = LoadedCode(*program)
-    afresh = [LoadedCode(*program).steady_cycles(how) for how in settings]
+    code = Runnable(*program)
+    afresh = [Runnable(*program).steady_cycles(how) for how in settings]
     assert [code.steady_cycles(how) for how in settings] == afresh
 
 
@@ -216,7 +216,7 @@ def test_runs_past_a_limit_are_refused(monkeypatch):
         simulate(model, code, Settings(iterations=10**8), timeline_iterations=10**8)
     monkeypatch.setattr("llvmplug.machine.limits.MAX_EVENTS", 1000)
     with pytest.raises(LimitError, match="1,000 events"):
-        LoadedCode(model, code).event_log(Settings(iterations=10**6))
+        Runnable(model, code).event_log(Settings(iterations=10**6))
 
 
 def test_a_signal_stops_a_long_simulation():

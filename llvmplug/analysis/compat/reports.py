@@ -11,7 +11,7 @@ from llvmplug.analysis.parallel import parallel_map
 from llvmplug.errors import LimitError, McaError
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.simulation import Timing
-from llvmplug.machine.simulator import LoadedCode, UnsupportedInstruction, describe
+from llvmplug.machine.simulator import Runnable, UnsupportedInstruction, describe
 
 if TYPE_CHECKING:
     from llvmplug.analysis.compat.bottlenecks import Bottlenecks
@@ -70,7 +70,7 @@ def _supported(
 
 def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport:
     views, settings = request.views, request.settings
-    code = LoadedCode(model, listing.instructions)
+    code = Runnable(model, listing.instructions)
     if View.TABLES in views:
         timings = code.describe(settings)
         pressure = (

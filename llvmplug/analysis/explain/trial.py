@@ -19,7 +19,7 @@ from llvmplug.machine.decoder import decode
 from llvmplug.machine.instruction import Flow, Instruction
 from llvmplug.machine.model import CpuModel
 from llvmplug.machine.simulation import Dependency, Limit, Settings, Spread
-from llvmplug.machine.simulator import LoadedCode
+from llvmplug.machine.simulator import Runnable
 from llvmplug.machine.text import instruction_text
 from llvmplug.wording import series
 
@@ -44,7 +44,7 @@ class Trial:
         self,
         path: Sequence[Located],
         model: CpuModel,
-        loaded: LoadedCode,
+        loaded: Runnable,
         settings: Settings,
         timeline: int = 0,
     ) -> None:
@@ -62,8 +62,8 @@ class Trial:
         # The calls whose callee is not part of the path.
         self.unfollowed_calls = unlisted_calls(self.code)
 
-    def _load(self, code: Sequence[Instruction] | None) -> LoadedCode:
-        return LoadedCode(self.model, code) if code else self._loaded
+    def _load(self, code: Sequence[Instruction] | None) -> Runnable:
+        return Runnable(self.model, code) if code else self._loaded
 
     def cycles_if(self, settings: Settings, code: Sequence[Instruction] | None = None) -> float:
         """The steady state under other settings, or of other code."""
