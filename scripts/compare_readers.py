@@ -70,7 +70,7 @@ def compare(path: str, like: str | None = None, most_positions: int = 5000) -> C
     (member,) = members(path, path, [])
     program = Program(member, [])
     search = LoopSearch(program, Counter())
-    loops = [sketch for area in search.units for sketch in search.sketches(area)[0]]
+    loops = [sketch for area in search.units() for sketch in search.sketches(area)[0]]
     addresses, simple = _disassembled(path)
     starts = set(addresses)
     invented = [loop.header for loop in loops if not {loop.header, loop.top} <= starts]

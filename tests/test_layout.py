@@ -133,7 +133,7 @@ def loaded_with(name):
 
 
 def test_an_import_inside_a_function_spares_loading_something():
-    """Start-up time is the one reason for such an import. `scripts/bench startup` measures it."""
+    """Start-up time is the one reason for such an import. `scripts/bench everyday` measures it."""
     needless = {
         f"{shown(path)}:{node.lineno}"
         for name, (path, tree) in modules().items()

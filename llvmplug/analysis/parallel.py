@@ -64,7 +64,7 @@ def _in_processes(
     if multiprocessing.current_process().daemon:  # which may have no children
         return _in_threads(work, items, jobs, tell)
     others = set(multiprocessing.active_children())
-    size = len(items) // (jobs * _CHUNKS_PER_PROCESS)
+    size = max(len(items) // (jobs * _CHUNKS_PER_PROCESS), 1)
     try:
         with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), start_worker) as pool:
             # An interrupt while the pool starts would leave workers that nobody knows of.

@@ -180,7 +180,7 @@ def _elsewhere(found: list[FoundLoop], heats: Mapping[LoopSearch, Heat]) -> Iter
     shares = defaultdict[str, float](float)
     shares["other files and the kernel"] = 1 - sum(heat.placed for heat in heats.values())
     for survey, heat in heats.items():
-        for unit in survey.units:
+        for unit in survey.units():
             shares[unit.symbol] += sum(heat(*part) for part in unit.parts)
     for loop in found:
         shares[loop.unit.symbol] -= loop.sketch.heat
@@ -195,15 +195,16 @@ def _elsewhere(found: list[FoundLoop], heats: Mapping[LoopSearch, Heat]) -> Iter
 def _find(
     surveys: list[LoopSearch], heats: Mapping[LoopSearch, Heat], jobs: int, progress: Progress
 ) -> Iterator[FoundLoop]:
-    total = sum(len(survey.units) for survey in surveys)
+    units = {survey: survey.units() for survey in surveys}
+    total = sum(map(len, units.values()))
     jobs = jobs if total >= _UNITS_WORTH_SHARING else 1
-    tasks = [(s, first) for s in surveys for first in range(0, len(s.units), _UNITS_AT_ONCE)]
+    tasks = [(s, first) for s in surveys for first in range(0, len(units[s]), _UNITS_AT_ONCE)]
 
     def sketches(task: tuple[LoopSearch, int]) -> list[tuple[int, list[Sketch], list[str]]]:
         """By its index, what each unit has that has anything."""
         survey, first = task
-        units = enumerate(survey.units[first : first + _UNITS_AT_ONCE], first)
-        rows = [(at, *survey.sketches(unit, heats.get(survey))) for at, unit in units]
+        mine = enumerate(units[survey][first : first + _UNITS_AT_ONCE], first)
+        rows = [(at, *survey.sketches(unit, heats.get(survey))) for at, unit in mine]
         return [row for row in rows if row[1] or row[2]]
 
     def tell(done: int) -> None:
@@ -212,7 +213,7 @@ def _find(
     shares = parallel_map(sketches, tasks, jobs, pure=True, tell=tell)
     for (survey, _), share in zip(tasks, shares, strict=True):
         for at, loops, warnings in share:
-            yield from survey.numbered(survey.units[at], loops, warnings)
+            yield from survey.numbered(units[survey][at], loops, warnings)
         share.clear()
 
 

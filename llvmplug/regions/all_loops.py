@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import attrgetter
 from threading import Lock
 from typing import NamedTuple
@@ -64,7 +64,6 @@ class LoopSearch:
         program.recorded_lines.update({r.begin: r.lines for r in records if r.lines})
         self._recorded = {record.begin: record.function for record in records if record.spans}
 
-    @cached_property
     def units(self) -> list[SearchArea]:
         """All of the program's code, by address."""
         image, functions = self.program.image, self.program.functions

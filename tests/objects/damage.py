@@ -89,6 +89,8 @@ def read_in_every_way(data, function="unpack"):
     with suppress(McaError):
         for member in members(data, "file", []):
             survey = LoopSearch(Program(member, []), Counter())
-            loops = [loop for u in survey.units for loop in survey.numbered(u, *survey.sketches(u))]
+            loops = [
+                loop for u in survey.units() for loop in survey.numbered(u, *survey.sketches(u))
+            ]
             found += len([survey.region(loop) for loop in loops[:4]])
     return found
