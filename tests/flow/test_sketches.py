@@ -1,10 +1,10 @@
 """Sketching a whole function in one call gives what its full graph gives."""
 
 import pytest
+from zstandard import backend_c
 
 from llvmplug.flow.program import Program
 from llvmplug.flow.sketches import Sketcher
-from llvmplug.machine import _core
 from llvmplug.objects.files import members
 from tests.regions.support import assemble
 
@@ -41,7 +41,7 @@ def test_a_function_that_needs_more_care_is_declined(tmp_path, body):
 
 
 def test_both_ways_agree_on_a_real_library():
-    program = program_of(_core.__file__)
+    program = program_of(backend_c.__file__)
     sketcher, found = Sketcher(program), 0
     for begin, end, _ in program.functions.known():
         if (quick := sketcher.of_plain_function(begin, end)) is not None:
