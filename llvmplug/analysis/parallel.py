@@ -4,6 +4,7 @@ Threads suit a few long simulations, since the C core lets them run at once. Man
 spend their time in Python, which only processes can share out.
 """
 
+import gc
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -58,6 +59,7 @@ def _in_processes(
     def start_worker() -> None:
         global _share
         _share = lambda part: [work(item) for item in items[part]]  # noqa: E731
+        gc.freeze()  # a collection would write to every inherited object, and so copy its page
         Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
         signal.pthread_sigmask(signal.SIG_SETMASK, {*blocked, signal.SIGINT})
 

@@ -18,6 +18,13 @@ def packed(numbers: Iterable[int]) -> bytes:
     return array("Q", numbers).tobytes()
 
 
+def _jump_rows(source: int, targets: Sequence[int]) -> bytes:
+    """A packed pair of addresses for each target."""
+    rows = array("Q", [source]) * (2 * len(targets))
+    rows[1::2] = array("Q", targets)
+    return rows.tobytes()
+
+
 @cache
 def padding_opcodes(architecture: str) -> bytes:
     """Those that fill gaps between blocks, packed."""
@@ -69,7 +76,7 @@ class Graph:
             decoder_handle(architecture),
             tuple(sorted([(*part, rank) for rank, part in enumerate(parts)])),
             packed(roots),
-            packed([end for at in sorted(jumps) for to in jumps[at] for end in (at, to)]),
+            b"".join([_jump_rows(at, jumps[at]) for at in sorted(jumps)]),
             packed(sorted(stops)),
             padding_opcodes(architecture),
             all_code,

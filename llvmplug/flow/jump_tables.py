@@ -40,13 +40,15 @@ class JumpTables:
         unseen = len(new)
         # An orphan may be a case of another jump, and that is where its table is addressed.
         new = [block for block in new if not graph.orphans[block]] or new
-        routes = _Routes(graph, roots)
+        if not new:
+            return False
+        routes, begins = _Routes(graph, roots), set(graph.begins)
         for block in new:
             self._entries[graph.lasts[block]] = self._examine(graph, routes, block)
         tables = sorted({entry.table for entry, _, _ in self._entries.values() if entry})
         for block in new:
             entry, count, leaves = self._entries[graph.lasts[block]]
-            found = list(self._read(graph, entry, count, tables)) if entry else []
+            found = list(self._read(graph, begins, entry, count, tables)) if entry else []
             self.targets[graph.lasts[block]] = found or ([] if leaves else [ANY_ORPHAN])
         return any(self.targets[graph.lasts[block]] for block in new) or len(new) < unseen
 
@@ -79,19 +81,27 @@ class JumpTables:
         return None, None, False
 
     def _read(
-        self, graph: Graph, entry: TableEntry, count: int | None, tables: list[int]
+        self,
+        graph: Graph,
+        begins: set[int],
+        entry: TableEntry,
+        count: int | None,
+        tables: list[int],
     ) -> Iterator[int]:
-        """Without a bounds check, a table ends where its entries stop making sense."""
+        """Without a bounds check, a table ends where its entries stop making sense.
+
+        `begins` has the start of each block, which is where nearly every entry leads.
+        """
         if count:
             targets = dict.fromkeys(self._entries_of(entry, min(count, _MOST_ENTRIES), tables))
-            yield from (address for address in targets if graph.part_of(address) is not None)
+            yield from (at for at in targets if at in begins or graph.part_of(at) is not None)
             return
         strays = 0
         cases: set[int] = set()
         for address in self._entries_of(entry, _MOST_ENTRIES, tables):
             if address in cases:
                 strays = 0
-            elif graph.part_of(address) is not None and self._starts(graph, address):
+            elif address in begins or self._starts(graph, address):
                 strays = 0
                 cases.add(address)
                 yield address
@@ -116,9 +126,9 @@ class JumpTables:
 
     def _starts(self, graph: Graph, address: int) -> bool:
         """Whether an instruction starts at an address within the graph's parts."""
-        if (block := graph.block_at(address)) is not None and graph.begins[block] == address:
-            return True
-        begin, code = graph.parts[graph.part_of(address) or 0]
+        if (part := graph.part_of(address)) is None:
+            return False
+        begin, code = graph.parts[part]
         if begin not in self._offsets:
             self._offsets[begin] = sweep(self._image.architecture, code).offsets
         offsets = self._offsets[begin]
@@ -161,14 +171,14 @@ class _Routes:
 
     def __init__(self, graph: Graph, roots: Sequence[int]) -> None:
         self._graph = graph
-        self._roots = roots
         self._before: dict[int, int] = {}
+        self._searching = _search(graph, roots, self._before)
 
     def to(self, block: int) -> Iterator[list[int]]:
         if block and block in self._graph.successors(block - 1):
             yield [block - 1, block]
-        if not self._before:
-            self._search()
+        while block not in self._before:
+            next(self._searching)
         route = [block]
         for length in (2, 8, 64, _MOST_BLOCKS):
             while len(route) < length and self._before.get(route[-1], -1) >= 0:
@@ -177,16 +187,20 @@ class _Routes:
             if len(route) < length:
                 return
 
-    def _search(self) -> None:
-        """Finds the shortest way to each block from a root, or else from the first orphan."""
-        graph, before = self._graph, self._before
-        for start in chain(map(graph.block_at, self._roots), range(len(graph))):
-            if start is None or start in before:
-                continue
-            before[start] = -1
-            queue = [start]
-            for block in queue:
-                for successor in graph.successors(block):
-                    if successor not in before:
-                        before[successor] = block
-                        queue.append(successor)
+
+def _search(graph: Graph, roots: Sequence[int], before: dict[int, int]) -> Iterator[None]:
+    """Notes in `before` the shortest way to each block from a root, or else from the first orphan.
+
+    It pauses after each block, since the rest of a large function may never be asked for.
+    """
+    for start in chain(map(graph.block_at, roots), range(len(graph))):
+        if start is None or start in before:
+            continue
+        before[start] = -1
+        queue = [start]
+        for block in queue:
+            for successor in graph.successors(block):
+                if successor not in before:
+                    before[successor] = block
+                    queue.append(successor)
+            yield

@@ -33,7 +33,7 @@ static bool reset(Pipeline *pipeline, const Program *program, int64_t iterations
   pipeline->program = program;
   pipeline->mask = program->ring_size - 1;
   pipeline->now = pipeline->skipped_cycles = pipeline->head = pipeline->tail = 0;
-  pipeline->total = iterations * steps;
+  pipeline->total = pipeline->timed = iterations * steps;
   pipeline->next_poll = POLL_INTERVAL;
   pipeline->stuck_at = -1;
   pipeline->next_step = program->steps.items;
@@ -73,26 +73,33 @@ static size_t stuck_instruction(const Pipeline *pipeline) {
   return detail_of(pipeline->program, step)->instruction;
 }
 
-static Status run(Simulator *simulator, int64_t iterations, bool ends_on_repeat, Observer *observer,
+/* What a run is to find: the time of its iterations, the steady state, or both. */
+typedef enum { TIME, STEADY, TIME_AND_STEADY } Aim;
+
+static Status run(Simulator *simulator, int64_t iterations, Aim aim, Observer *observer,
                   Interrupt interrupt) {
   Pipeline *pipeline = &simulator->pipeline;
   Program *program = &simulator->program;
   pipeline->observer = observer;
   pipeline->source = NULL;
   pipeline->interrupt = interrupt;
-  pipeline->repeat.ends_run = ends_on_repeat;
-  if (!reset(pipeline, program, iterations, standard_iterations(program)) ||
+  pipeline->repeat.ends_run = aim == STEADY;
+  int64_t standard = standard_iterations(program);
+  if (!reset(pipeline, program, iterations, standard) ||
       (observer && !observer_reset(observer, program)))
     return OUT_OF_MEMORY;
   Calendar *calendar = &pipeline->calendar;
   if (!calendar->is_spoiled && can_book(pipeline))
     calendar->is_used = calendar_reset(pipeline);
+  /* A booked step delays no older one, so a short run is the start of the standard one. */
+  if (aim == TIME_AND_STEADY && calendar->is_used && !observer)
+    pipeline->total = larger(iterations, standard) * (int64_t)program->steps_per_iteration;
   if (!calendar->is_used && !program_link_consumers(program))
     return OUT_OF_MEMORY;
   Status status =
       program->model->core->in_order ? run_in_order(pipeline) : run_out_of_order(pipeline);
   if (calendar->is_used && calendar->is_spoiled)
-    return run(simulator, iterations, ends_on_repeat, observer, interrupt);
+    return run(simulator, iterations, aim, observer, interrupt);
   if (status == UNSUPPORTED)
     program->unsupported = stuck_instruction(pipeline);
   return status;
@@ -108,15 +115,20 @@ static double steady_cycles(const Pipeline *pipeline) {
          (double)measured_span(standard_iterations(pipeline->program));
 }
 
+static int64_t total_cycles(const Pipeline *pipeline) {
+  int64_t last = pipeline->calendar.is_used ? pipeline->timed_at : pipeline->now;
+  return last + 1 + pipeline->skipped_cycles;
+}
+
 Status simulator_time(Simulator *simulator, const Settings *settings, Observer *observer,
                       Interrupt interrupt, Outcome *outcome) {
-  Status status = run(simulator, settings->iterations, false, observer, interrupt);
-  outcome->total_cycles = simulator->pipeline.now + 1 + simulator->pipeline.skipped_cycles;
+  Status status = run(simulator, settings->iterations, TIME, observer, interrupt);
+  outcome->total_cycles = total_cycles(&simulator->pipeline);
   return status;
 }
 
 Status simulator_settle(Simulator *simulator, Interrupt interrupt, Outcome *outcome) {
-  Status status = run(simulator, standard_iterations(&simulator->program), true, NULL, interrupt);
+  Status status = run(simulator, standard_iterations(&simulator->program), STEADY, NULL, interrupt);
   if (status == DONE)
     outcome->cycles_per_iteration = steady_cycles(&simulator->pipeline);
   return status;
@@ -124,16 +136,17 @@ Status simulator_settle(Simulator *simulator, Interrupt interrupt, Outcome *outc
 
 Status simulator_run(Simulator *simulator, const Settings *settings, Observer *observer,
                      Interrupt interrupt, Outcome *outcome) {
-  Status status = simulator_time(simulator, settings, observer, interrupt, outcome);
+  Status status = run(simulator, settings->iterations, TIME_AND_STEADY, observer, interrupt);
   if (status != DONE)
     return status;
-  const Repeat *repeat = &simulator->pipeline.repeat;
-  int64_t standard = standard_iterations(&simulator->program);
-  int64_t steps = (int64_t)simulator->program.steps_per_iteration;
-  bool repeated_in_time = repeat->period_steps && repeat->found_at < standard * steps;
-  if (!repeated_in_time && settings->iterations != standard)
+  const Pipeline *pipeline = &simulator->pipeline;
+  outcome->total_cycles = total_cycles(pipeline);
+  const Program *program = &simulator->program;
+  int64_t standard = standard_iterations(program) * (int64_t)program->steps_per_iteration;
+  const Repeat *repeat = &pipeline->repeat;
+  if (repeat->period_steps ? repeat->found_at >= standard : pipeline->total != standard)
     return simulator_settle(simulator, interrupt, outcome);
-  outcome->cycles_per_iteration = steady_cycles(&simulator->pipeline);
+  outcome->cycles_per_iteration = steady_cycles(pipeline);
   return DONE;
 }
 

@@ -90,6 +90,18 @@ def test_booking_at_dispatch_equals_issuing_from_queues(cpu, load_latency):
         assert simulate(model, code, how) == queued._replace(timeline=()), block.hex()
 
 
+@pytest.mark.parametrize("cpu", ["skylake", "znver3", "neoverse-v2"])
+@pytest.mark.parametrize("iterations", [1, 7, 100, 1000])
+def test_a_booked_run_that_goes_on_to_the_steady_state_keeps_the_time_asked_for(cpu, iterations):
+    model = load_model(find_cpu(cpu), "tuned")
+    how = Settings(iterations=iterations)
+    for block in accepted_blocks(model)[:150]:
+        code = Runnable(model, decode(model.cpu.architecture, block))
+        queued, booked = code.simulate(how, timeline=1), code.simulate(how, pressure=False)
+        assert booked.total_cycles == queued.total_cycles, block.hex()
+        assert booked.cycles_per_iteration == queued.cycles_per_iteration, block.hex()
+
+
 def port_bound(model, timings):
     """The cycles of work that only some set of ports can do, over the size of that set."""
 

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from llvmplug.analysis.compat.statistics import Statistics
 
 MAX_TIMELINE_CELLS = 200_000_000
+# Instructions that the average region runs. Threads hand over the interpreter's lock at each
+# simulation, which on real blocks, at 800 each, cost as much time as a second core saved.
+_WORTH_THREADS = 3200
+_NEED_A_LOG = View.STATISTICS | View.BOTTLENECKS
 
 
 class RegionReport(NamedTuple):
@@ -93,7 +97,7 @@ def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport
                 "Lower -timeline-max-cycles or -timeline-max-iterations."
             )
         report = report._replace(timeline=timeline)
-    if views & (View.STATISTICS | View.BOTTLENECKS):
+    if views & _NEED_A_LOG:
         from llvmplug.analysis.compat.bottlenecks import fold_bottlenecks
         from llvmplug.analysis.compat.statistics import fold_statistics
 
@@ -126,7 +130,9 @@ def report_on(
 
     def run_all(chosen: Sequence[Listing]) -> list[RegionReport]:
         filled = [listing for listing in chosen if listing.instructions]
-        return parallel_map(lambda each: _report(model, each, request), filled, job_count(jobs))
+        work = sum([len(each.instructions) for each in filled]) * request.settings.iterations
+        threads = job_count(jobs) if work >= _WORTH_THREADS * len(filled) else 1
+        return parallel_map(lambda each: _report(model, each, request), filled, threads)
 
     try:
         regions = run_all(listings)

@@ -17,6 +17,8 @@ INLINE int64_t next_event(const Pipeline *pipeline, Mode mode) {
 INLINE Status run(Pipeline *pipeline, Mode mode) {
   bool every_cycle = is_observed(pipeline, mode) && pipeline->observer->every_cycle;
   for (int64_t elapsed = 1;; pipeline->now += elapsed) {
+    if (mode == BOOKED && pipeline->head < pipeline->timed)
+      pipeline->timed_at = pipeline->now;
     retire_stage(pipeline, elapsed, mode);
     if (pipeline->head == pipeline->total && (mode != SOURCED || is_exhausted(pipeline)))
       return DONE;

@@ -128,6 +128,8 @@ typedef struct {
   int64_t skipped_cycles;
   int64_t head, tail; /* counts of steps retired and dispatched */
   int64_t total;      /* steps to run, less those skipped */
+  int64_t timed;      /* steps whose time is wanted: all, unless a booked run goes on past them */
+  int64_t timed_at;   /* the cycle in which the last of those retired, if the run is booked */
   int64_t decoded;    /* steps that have entered llvm-mca's micro-op queue, if there is one */
   int64_t next_poll;
   int64_t stuck_at; /* the step that seemed unable to issue at the last poll, or -1 */

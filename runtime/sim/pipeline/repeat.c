@@ -135,6 +135,7 @@ static void skip(Pipeline *pipeline) {
   repeat->period_cycles = pipeline->now - repeat->saved_cycle;
   repeat->period_steps = pipeline->tail - repeat->saved_tail;
   repeat->found_at = pipeline->tail;
+  pipeline->total = larger(pipeline->timed, pipeline->tail);
   if (pipeline->observer && pipeline->observer->every_cycle)
     return;
   int64_t wanted = pipeline->observer ? pipeline->observer->timeline_steps : 0;
@@ -143,6 +144,7 @@ static void skip(Pipeline *pipeline) {
       wanted ? larger(pipeline->tail, wanted + pipeline->program->ring_size) : pipeline->tail;
   int64_t periods = larger(0, pipeline->total - keep) / repeat->period_steps;
   pipeline->total -= periods * repeat->period_steps;
+  pipeline->timed -= periods * repeat->period_steps;
   pipeline->skipped_cycles = periods * repeat->period_cycles;
   if (pipeline->observer)
     observe_skip(pipeline, periods);
