@@ -7,15 +7,16 @@ def open_model(decoder: object, architecture: bytes, cpu: bytes, faithful: bool,
 def open_code(model: object, instructions: tuple[tuple[Any, ...], ...], /) -> object: ...
 def last_lacking(code: object, lacking: bytes, /) -> tuple[int, int] | None: ...
 
-# The total cycles, the steady state, keys of timings, dependencies, pressure, lifetimes and events.
-Simulated = tuple[int, float, list[bytes], tuple[Any, ...], tuple[Any, Any], bytes, bytes]
+# The total cycles, the steady state, keys of timings, dependencies, pressure, lifetimes, statistics
+# and bottlenecks.
+Arrays = tuple[bytes, ...]
+Simulated = tuple[int, float, list[bytes], tuple[Any, ...], tuple[Any, Any], bytes, Arrays, Arrays]
 
 def simulate(
     code: object,
     settings: tuple[int | bytes, ...],
     wanted: int,
     timeline_iterations: int,
-    log_limit: int,
     naming: object,
     /,
 ) -> Simulated: ...

@@ -5,7 +5,7 @@ from llvmplug.errors import LimitError
 MAX_INSTRUCTIONS = 1_000_000
 MAX_ITERATIONS = 1_000_000_000
 MAX_TIMELINE_ROWS = 2_000_000
-MAX_EVENTS = 20_000_000
+MAX_COUNTED = 20_000_000  # cycles, and instructions, of a run that cannot skip ahead
 MAX_LATENCY = 1_000_000
 MAX_DISPATCH_WIDTH = 10_000
 

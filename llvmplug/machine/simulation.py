@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from llvmplug.machine.shared.program import Limit as Limit
 from llvmplug.machine.shared.records import Delay as Delay
-from llvmplug.machine.shared.records import Event as Event
-from llvmplug.machine.shared.records import Stall as Stall
 from llvmplug.machine.shared.records import Wait as Wait
 
 

@@ -27,7 +27,7 @@ DEFAULTS = Settings()
 Instructions = Sequence[Instruction | Outline]
 
 # Plain numbers, since looking up or combining the members of a Flag is slow.
-_TOTAL, _STEADY, _TIMINGS, _DEPENDENCIES, _PRESSURE, _EVERY_CYCLE = map(int, Want)
+_TOTAL, _STEADY, _TIMINGS, _DEPENDENCIES, _PRESSURE, _EVERY_CYCLE, *_ = map(int, Want)
 
 
 class UnsupportedInstruction(McaError):
@@ -82,9 +82,7 @@ class Runnable:
         self._model, self._instructions = model, instructions
         self._handle = _core.open_code(model.handle, tuple(instructions))
 
-    def _run(
-        self, settings: Settings, wanted: int, timeline: int = 0, log_limit: int = 0
-    ) -> "_core.Simulated":
+    def _run(self, settings: Settings, wanted: int, timeline: int = 0) -> "_core.Simulated":
         model, broken = self._model, b""
         if settings.broken:
             broken = bytes(map(settings.broken.__contains__, range(len(self._instructions))))
@@ -93,17 +91,12 @@ class Runnable:
         wanted |= _EVERY_CYCLE * settings.step_every_cycle
         naming = wanted & _DEPENDENCIES and (Dependency, register_names(model.cpu.architecture))
         try:
-            return _core.simulate(self._handle, row, wanted, timeline, log_limit, naming)
+            return _core.simulate(self._handle, row, wanted, timeline, naming)
         except LookupError as error:
             index = error.args[0]
             name = self._instructions[index].name
             message = f"the model of {model.cpu.name} has no timing for {name}"
             raise UnsupportedInstruction(message, index) from None
-        except OverflowError:
-            raise LimitError(
-                f"these views need more than the limit of {log_limit:,} events. "
-                "Ask for fewer iterations."
-            ) from None
 
     def last_lacking(self, lacking: bytes) -> tuple[int, int] | None:
         """The index and requirement of the last instruction whose requirement is flagged."""
@@ -137,14 +130,23 @@ class Runnable:
         rows = timeline * len(self._instructions)
         limits.check_limit("the number of rows in a timeline", rows, limits.MAX_TIMELINE_ROWS)
         wanted = _TOTAL | _TIMINGS | _PRESSURE * pressure | (_STEADY | _DEPENDENCIES) * steady
-        total, cycles, keys, links, spread, lifetimes, _ = self._run(settings, wanted, timeline)
+        total, cycles, keys, links, spread, lifetimes, _, _ = self._run(settings, wanted, timeline)
         lives = tuple(map(_lifetime, LIFETIME.each(lifetimes)))
         return Simulation(total, cycles, timings(self._model, keys), links, Spread(*spread), lives)
 
-    def event_log(self, settings: Settings) -> memoryview:
-        """Every event of a run under LLVM's rules, as rows of `LOG_ROW`."""
+    def counts(
+        self, settings: Settings, statistics: bool, bottlenecks: bool
+    ) -> tuple[Sequence[bytes], Sequence[bytes]]:
+        """The arrays of statistics.h and of bottlenecks.h in runtime/sim/observe, if asked for."""
         assert not self._model.is_tuned
-        return memoryview(self._run(settings, _TOTAL, log_limit=limits.MAX_EVENTS)[6]).cast("i")
+        instructions = len(self._instructions) * settings.iterations
+        if instructions > limits.MAX_COUNTED or self.total_cycles(settings) > limits.MAX_COUNTED:
+            raise LimitError(
+                f"these views need more than the limit of {limits.MAX_COUNTED:,} instructions "
+                "or cycles. Ask for fewer iterations."
+            )
+        wanted = _TOTAL | Want.STATISTICS.value * statistics | Want.BOTTLENECKS.value * bottlenecks
+        return self._run(settings, wanted)[6:]
 
 
 def describe(

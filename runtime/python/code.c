@@ -1,7 +1,9 @@
-/* The Python functions behind machine/simulator.py's Code: instructions that are decoded once, and
- * then simulated under many settings. */
+/* The Python functions behind machine/simulator.py's Runnable: instructions that are decoded once,
+ * and then simulated under many settings. */
 #include "sim/links.h"
 #include "sim/memo.h"
+#include "sim/observe/bottlenecks.h"
+#include "sim/observe/statistics.h"
 #include "tuples.h"
 
 static const char HANDLE_NAME[] = "llvmplug.code";
@@ -191,7 +193,9 @@ typedef enum {
   WANT_TIMINGS = 4,
   WANT_DEPENDENCIES = 8,
   WANT_PRESSURE = 16,
-  WANT_EVERY_CYCLE = 32
+  WANT_EVERY_CYCLE = 32,
+  WANT_STATISTICS = 64,
+  WANT_BOTTLENECKS = 128
 } Want;
 SHARED_FLAGS(Want, WANT_);
 
@@ -213,12 +217,38 @@ static Status run(Held *held, Simulator *simulator, const Settings *settings, in
 
 static PyObject *nothing(void) { return PyTuple_New(0); }
 
+static bool open_counts(Observer *observer, const Program *program, int wanted) {
+  return (!(wanted & WANT_STATISTICS) || (observer->statistics = statistics_new())) &&
+         (!(wanted & WANT_BOTTLENECKS) || (observer->bottlenecks = bottlenecks_new(program)));
+}
+
+#define WHOLE(object) (const char *)&(object), (Py_ssize_t)sizeof(object)
+
+static PyObject *statistics_of(Statistics *found, int64_t cycles) {
+  if (!found)
+    return nothing();
+  if (!statistics_close(found, cycles))
+    return PyErr_NoMemory();
+  return Py_BuildValue("y#y#y#y#y#y#", WHOLE(found->stalls), ARRAY(found->dispatched.cycles),
+                       ARRAY(found->issued.cycles), ARRAY(found->retired.cycles),
+                       WHOLE(found->buffers), WHOLE(found->files));
+}
+
+static PyObject *bottlenecks_of(const Bottlenecks *found) {
+  if (!found)
+    return nothing();
+  if (found->lacks_memory)
+    return PyErr_NoMemory();
+  return Py_BuildValue("y#y#y#", WHOLE(found->cycles), WHOLE(found->cycles_by_resource),
+                       ARRAY(found->links));
+}
+
 static PyObject *simulate(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *handle, *settings_row, *naming;
   int wanted;
-  Py_ssize_t timeline_iterations, log_limit;
-  if (!PyArg_ParseTuple(arguments, "OO!innO", &handle, &PyTuple_Type, &settings_row, &wanted,
-                        &timeline_iterations, &log_limit, &naming))
+  Py_ssize_t timeline_iterations;
+  if (!PyArg_ParseTuple(arguments, "OO!inO", &handle, &PyTuple_Type, &settings_row, &wanted,
+                        &timeline_iterations, &naming))
     return NULL;
   Held *held = PyCapsule_GetPointer(handle, HANDLE_NAME);
   Settings settings;
@@ -227,9 +257,8 @@ static PyObject *simulate(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
   Simulator simulator = {0};
   const Program *program = &simulator.program;
-  Observer observer = {.logging = log_limit > 0,
-                       .every_cycle = log_limit > 0 || wanted & WANT_EVERY_CYCLE,
-                       .log_limit = (size_t)log_limit};
+  Observer observer = {.every_cycle =
+                           wanted & (WANT_EVERY_CYCLE | WANT_STATISTICS | WANT_BOTTLENECKS)};
   bool observed = wanted & WANT_PRESSURE || timeline_iterations || observer.every_cycle;
   Outcome outcome = {0};
   PyThreadState *thread = PyEval_SaveThread();
@@ -237,6 +266,8 @@ static PyObject *simulate(PyObject *Py_UNUSED(module), PyObject *arguments) {
       simulator_compile(&simulator, held->model, (Code){held->items, held->count}, &settings);
   observer.timeline_steps =
       smaller(timeline_iterations, settings.iterations) * (int64_t)program->steps_per_iteration;
+  if (status == DONE && !open_counts(&observer, program, wanted))
+    status = OUT_OF_MEMORY;
   if (status == DONE)
     status = run(held, &simulator, &settings, wanted, observed ? &observer : NULL,
                  (Interrupt){signal_raised, &thread}, &outcome);
@@ -245,13 +276,14 @@ static PyObject *simulate(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *result =
       status != DONE
           ? run_failed(status, program)
-          : Py_BuildValue("LdNNNy#y#", (long long)outcome.total_cycles,
-                          outcome.cycles_per_iteration,
-                          wanted & WANT_TIMINGS ? timing_keys(program) : nothing(),
-                          wanted & WANT_DEPENDENCIES ? dependencies(program, naming) : nothing(),
-                          wanted & WANT_PRESSURE ? pressure_of(held, &observer, settings.iterations)
-                                                 : TUPLE(NULL, nothing(), nothing()),
-                          ARRAY(observer.timeline), ARRAY(observer.log));
+          : Py_BuildValue(
+                "LdNNNy#NN", (long long)outcome.total_cycles, outcome.cycles_per_iteration,
+                wanted & WANT_TIMINGS ? timing_keys(program) : nothing(),
+                wanted & WANT_DEPENDENCIES ? dependencies(program, naming) : nothing(),
+                wanted & WANT_PRESSURE ? pressure_of(held, &observer, settings.iterations)
+                                       : TUPLE(NULL, nothing(), nothing()),
+                ARRAY(observer.timeline), statistics_of(observer.statistics, outcome.total_cycles),
+                bottlenecks_of(observer.bottlenecks));
   simulator_free(&simulator);
   observer_free(&observer);
   return result;

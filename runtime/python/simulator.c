@@ -44,8 +44,6 @@ bool signal_raised(void *context) {
 PyObject *run_failed(Status status, const Program *program) {
   if (status == OUT_OF_MEMORY)
     return PyErr_NoMemory();
-  if (status == LOG_FULL)
-    PyErr_SetNone(PyExc_OverflowError);
   if (status == UNSUPPORTED) {
     PyObject *index = PyLong_FromSize_t(program->unsupported);
     if (index)

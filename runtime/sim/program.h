@@ -68,7 +68,7 @@ typedef struct {
   size_t count;
 } Code;
 
-typedef enum { DONE, UNSUPPORTED, OUT_OF_MEMORY, INTERRUPTED, LOG_FULL } Status;
+typedef enum { DONE, UNSUPPORTED, OUT_OF_MEMORY, INTERRUPTED } Status;
 
 /* The window: every finite store of entries that dispatch draws on. Each is a counter in a lane of
  * a vector, so that one subtraction tests them all. */

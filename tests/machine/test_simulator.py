@@ -220,15 +220,15 @@ def test_code_of_another_architecture_is_refused():
         simulate(load_model(find_cpu("neoverse-v2"), "llvm"), decode("x86_64", IMUL_CHAIN))
 
 
-def test_runs_past_a_limit_are_refused(monkeypatch):
+def test_runs_past_a_limit_are_refused():
     model, code = load_model(find_cpu("skylake"), "llvm"), decode("x86_64", IMUL_CHAIN)
     with pytest.raises(LimitError, match="iterations must be from 1"):
         simulate(model, code, Settings(iterations=0))
     with pytest.raises(LimitError, match="rows in a timeline"):
         simulate(model, code, Settings(iterations=10**8), timeline_iterations=10**8)
-    monkeypatch.setattr("llvmplug.machine.limits.MAX_EVENTS", 1000)
-    with pytest.raises(LimitError, match="1,000 events"):
-        Runnable(model, code).event_log(Settings(iterations=10**6))
+    for iterations in (10**7, 10**9):  # at 3 cycles each: too many cycles, too many instructions
+        with pytest.raises(LimitError, match="20,000,000 instructions or cycles"):
+            Runnable(model, code).counts(Settings(iterations), True, True)
 
 
 def test_a_signal_stops_a_long_simulation():

@@ -5,31 +5,23 @@ leave into the one after without a cycle. Node `copy * size + index` is an instr
 """
 
 from collections import defaultdict, deque
-from dataclasses import dataclass
-from enum import IntEnum
+from typing import NamedTuple
+
+from llvmplug.machine.shared.records import LinkCause
 
 # An edge seen in no more than this share of the iterations is noise.
 _RARE = 0.10
 
 
-class LinkCause(IntEnum):
-    """Why one instruction waited for another. The numbers are those of llvm-mca's JSON."""
-
-    REGISTER = 1
-    MEMORY = 2
-    RESOURCE = 3
-
-
-@dataclass(slots=True)
-class Link:
+class Link(NamedTuple):
     """An edge between two nodes. `subject` is a register's number, a resource's mask, or 0."""
 
     source: int
     target: int
     cause: LinkCause
     subject: int
-    cost: int = 0
-    frequency: int = 0
+    cost: int
+    frequency: int
 
 
 class WaitGraph:
@@ -37,24 +29,21 @@ class WaitGraph:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._links: defaultdict[int, dict[tuple[int, int], Link]] = defaultdict(dict)
+        self._links: defaultdict[int, list[Link]] = defaultdict(list)
 
-    def add(self, producer: int, consumer: int, cause: LinkCause, subject: int, cost: int) -> None:
-        """Count one wait of the execution `consumer` for the execution `producer`."""
+    def add(self, waits: Link) -> None:
+        """Put among the copies a link whose ends are indices into the region."""
+        producer, consumer, *rest = waits
         size = self._size
-        source, target = producer % size, consumer % size + size
-        carried = source + size >= target
-        shifted = (source + size, target + size)
-        for start, end in ((source, target), shifted) if carried else ((source + size, target),):
-            link = self._links[start].get((end, subject))
-            if link is None:
-                link = self._links[start][end, subject] = Link(start, end, cause, subject)
-            link.cost += cost
-            link.frequency += 1
+        ends = [(producer + size, consumer + size)]
+        if producer >= consumer:  # it is carried from one iteration to the next
+            ends = [(producer, consumer + size), (producer + size, consumer + 2 * size)]
+        for source, target in ends:
+            self._links[source].append(Link._make((source, target, *rest)))
 
     def _frequent(self, node: int, iterations: int) -> list[Link]:
         # llvm-mca fills a rare edge's place with the last edge, which it then keeps unexamined.
-        links = list(self._links[node].values())
+        links = list(self._links[node])
         index = 0
         while index < len(links):
             if links[index].frequency / iterations <= _RARE:

@@ -1,4 +1,4 @@
-"""The figures that need no event log: the summary, resource pressure and the timeline."""
+"""The figures of a plain run: the summary, resource pressure and the timeline."""
 
 import itertools
 from collections.abc import Sequence

@@ -21,7 +21,7 @@ MAX_TIMELINE_CELLS = 200_000_000
 # Instructions that the average region runs. Threads hand over the interpreter's lock at each
 # simulation, which on real blocks, at 800 each, cost as much time as a second core saved.
 _WORTH_THREADS = 3200
-_NEED_A_LOG = View.STATISTICS | View.BOTTLENECKS
+_COUNTED = View.STATISTICS | View.BOTTLENECKS
 
 
 class RegionReport(NamedTuple):
@@ -97,15 +97,17 @@ def _report(model: CpuModel, listing: Listing, request: Request) -> RegionReport
                 "Lower -timeline-max-cycles or -timeline-max-iterations."
             )
         report = report._replace(timeline=timeline)
-    if views & _NEED_A_LOG:
-        from llvmplug.analysis.compat.bottlenecks import fold_bottlenecks
-        from llvmplug.analysis.compat.statistics import fold_statistics
+    if views & _COUNTED:
+        from llvmplug.analysis.compat.bottlenecks import read_bottlenecks
+        from llvmplug.analysis.compat.statistics import read_statistics
 
-        log, cycles = code.event_log(settings), run.total_cycles
-        if views & View.STATISTICS:
-            report = report._replace(statistics=fold_statistics(log, model, run.timings, cycles))
-        if View.BOTTLENECKS in views:
-            found = fold_bottlenecks(log, model, len(run.timings), iterations, cycles)
+        counts, waits = code.counts(
+            settings, bool(views & View.STATISTICS), View.BOTTLENECKS in views
+        )
+        if counts:
+            report = report._replace(statistics=read_statistics(counts, model, run.total_cycles))
+        if waits:
+            found = read_bottlenecks(waits, model, len(run.timings), iterations, run.total_cycles)
             report = report._replace(bottlenecks=found)
     return report
 

@@ -12,3 +12,5 @@ class Want(IntFlag):
     DEPENDENCIES = 8
     PRESSURE = 16
     EVERY_CYCLE = 32
+    STATISTICS = 64
+    BOTTLENECKS = 128

@@ -27,37 +27,7 @@ LIFETIME = Structure(
 )
 
 
-class Event(IntEnum):
-    DISPATCHED = 0
-    REGISTERS_TAKEN = 1
-    READY = 2
-    ISSUED = 3
-    PORT_USED = 4
-    EXECUTED = 5
-    RETIRED = 6
-    REGISTERS_FREED = 7
-    STALLED = 8
-    BUFFER_TAKEN = 9
-    BUFFER_FREED = 10
-    MOVE = 11
-    PORT_PRESSURE = 12
-    REGISTER_PRESSURE = 13
-    MEMORY_PRESSURE = 14
-    CRITICAL_REGISTER = 15
-    CRITICAL_MEMORY = 16
-    CRITICAL_PORTS = 17
-
-
-class Stall(IntEnum):
-    REGISTER_FILE = 0
-    REORDER_BUFFER = 1
-    SCHEDULER = 2
-    LOAD_QUEUE = 3
-    STORE_QUEUE = 4
-    GROUP = 5
-
-
-LOG_ROW = Structure(
-    "iiiii",
-    "kind cycle execution a b",
-)
+class LinkCause(IntEnum):
+    REGISTER = 1
+    MEMORY = 2
+    RESOURCE = 3

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from llvmplug.analysis.compat.bottlenecks import Bottlenecks
-from llvmplug.analysis.compat.critical_sequence import Link, LinkCause
+from llvmplug.analysis.compat.critical_sequence import Link
 from llvmplug.arch.idioms import idioms_of
 from llvmplug.machine.instruction_set import register_names
 from llvmplug.machine.model import CpuModel
+from llvmplug.machine.shared.records import LinkCause
 from llvmplug.views.compat.columns import rounded, row
 
 _CARRIED = (" |", " |    < loop carried > ", " |")

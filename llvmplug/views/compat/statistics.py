@@ -3,7 +3,7 @@
 import math
 
 from llvmplug.analysis.compat.statistics import Statistics
-from llvmplug.machine.simulation import Stall
+from llvmplug.machine.shared.statistics import Stall
 from llvmplug.views.compat.columns import rounded, row
 
 # llvm-mca's key and caption for each stall. No model that we have makes the last kind.

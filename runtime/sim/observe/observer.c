@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#include "bottlenecks.h"
+#include "statistics.h"
+
 bool observer_reset(Observer *observer, const Program *program) {
   size_t cells = program->notes.count * program->model->core->port_count;
   size_t rows =
@@ -21,8 +24,9 @@ void observer_free(Observer *observer) {
   free(observer->pressure.items);
   free(observer->saved_pressure.items);
   free(observer->timeline.items);
-  free(observer->log.items);
   free(observer->watches.items);
+  statistics_free(observer->statistics);
+  bottlenecks_free(observer->bottlenecks);
 }
 
 static int64_t execution_at(const Pipeline *pipeline, int64_t position) {
@@ -47,8 +51,10 @@ void observe_dispatch(Pipeline *pipeline, const Entry *entry) {
     row->delay = observer->delay;
   }
   observer->delay = DELAY_NOTHING;
-  if (observer->logging)
-    log_dispatch(pipeline, entry);
+  if (observer->statistics)
+    count_dispatch(pipeline, entry);
+  if (observer->bottlenecks)
+    note_dispatch(pipeline, entry);
 }
 
 /* The edge that held `entry` back longest, if any held it to `since` or later. */
@@ -98,24 +104,26 @@ void observe_issue(Pipeline *pipeline, const Entry *entry) {
     row->retired = row->executed; /* final in an in-order core */
   }
   pipeline->observer->hazard = HAZARD_NONE;
-  if (pipeline->observer->logging)
-    log_issue(pipeline, entry);
+  if (pipeline->observer->statistics)
+    count_issue(pipeline, entry);
+  if (pipeline->observer->bottlenecks)
+    note_issue(pipeline, entry);
 }
 
 void observe_port(Pipeline *pipeline, const Entry *entry, unsigned port, unsigned cycles) {
   Lifetime *row = row_of(pipeline, entry);
   if (row && row->wait == WAIT_PORT && row->blocker < 0)
     row->blocker = port;
-  if (pipeline->observer->logging)
-    log_port(pipeline, entry, port, cycles);
+  if (pipeline->observer->bottlenecks)
+    note_port(pipeline, entry, port, cycles);
 }
 
 void observe_retire(Pipeline *pipeline, const Entry *entry) {
   Lifetime *row = row_of(pipeline, entry);
   if (row)
     row->retired = pipeline->now;
-  if (pipeline->observer->logging)
-    log_retire(pipeline, entry);
+  if (pipeline->observer->statistics)
+    count_retire(pipeline, entry);
 }
 
 void observe_saved_state(Pipeline *pipeline) {

@@ -1,9 +1,9 @@
-/* Listens to a pipeline and records port pressure, a timeline and a log of events. It changes
- * nothing. records.h describes the records. */
+/* Listens to a pipeline and records port pressure, a timeline, statistics and bottlenecks. It
+ * changes nothing. */
 #ifndef MCA_OBSERVER_H
 #define MCA_OBSERVER_H
 
-#include "event_log.h"
+#include "cycles.h"
 
 bool observer_reset(Observer *observer, const Program *program);
 void observer_free(Observer *observer);

@@ -20,70 +20,33 @@ typedef struct {
 } Lifetime;
 SHARED_ROW(Lifetime, 64);
 
-/* The kinds of row in an event log, with what the row's `a` and `b` hold. */
-typedef enum {
-  DISPATCHED,      /* a: micro-ops this cycle; repeated while a wide instruction carries over */
-  REGISTERS_TAKEN, /* a: register file, b: count */
-  READY,
-  ISSUED,
-  PORT_USED, /* follows ISSUED; a: port, b: cycles */
-  EXECUTED,
-  RETIRED,
-  REGISTERS_FREED, /* a: register file, b: count */
-  STALLED,         /* a: Stall */
-  BUFFER_TAKEN,    /* a: LLVM's index of the resource */
-  BUFFER_FREED,    /* a: likewise */
-  MOVE,            /* one that might be eliminated; a: register file, b: MOVE_* */
-  PORT_PRESSURE,   /* a, b: low and high half of the busy resources' mask */
-  REGISTER_PRESSURE,
-  MEMORY_PRESSURE,
-  CRITICAL_REGISTER, /* precedes ISSUED; a: producer, b: register + (cycles << 16) */
-  CRITICAL_MEMORY,   /* precedes ISSUED; a: producer, b: cycles */
-  CRITICAL_PORTS,    /* precedes ISSUED; a, b: the mask of resources last found busy */
-} Event;
-SHARED_ENUM(Event, );
+/* Why one instruction waited for another. The numbers are those of llvm-mca's JSON. */
+typedef enum { LINK_BY_REGISTER = 1, LINK_BY_MEMORY, LINK_BY_RESOURCE } LinkCause;
+SHARED_ENUM(LinkCause, LINK_BY_);
 
-/* Why dispatch stopped. */
-typedef enum {
-  STALL_REGISTER_FILE,
-  STALL_REORDER_BUFFER,
-  STALL_SCHEDULER,
-  STALL_LOAD_QUEUE,
-  STALL_STORE_QUEUE,
-  STALL_GROUP,
-} Stall;
-SHARED_ENUM(Stall, STALL_);
-
-/* Rows come in order of cycle. `execution` is iteration * instructions + index. Each kind of
- * pressure opens with a row whose `execution` is -1, and has one more for each that suffers it. */
-typedef struct {
-  int32_t kind, cycle, execution, a, b;
-} LogRow;
-SHARED_ROW(LogRow, 20);
-
-/* What the observer remembers of an entry of the ring. */
+/* What the observer remembers of an entry of the ring. All but the first are for bottlenecks.h. */
 typedef struct {
   int64_t dispatched;
-  uint64_t busy_resources; /* when it was last ready and refused */
-  bool announced;          /* as ready */
+  uint64_t busy_resources;              /* when it was last ready and refused */
+  int64_t blamed[LINK_BY_RESOURCE + 1]; /* cycles, by cause */
+  bool lingers; /* it finished before all of it was dispatched, so llvm-mca never sees it leave */
 } Watch;
 
+typedef struct Statistics Statistics;
+typedef struct Bottlenecks Bottlenecks;
+
 struct Observer {
-  bool logging;
-  bool every_cycle; /* never skip ahead; logging needs it */
-  size_t log_limit;
   int64_t timeline_steps;
+  bool every_cycle;         /* never skip ahead; the next two need it */
+  Statistics *statistics;   /* null unless wanted */
+  Bottlenecks *bottlenecks; /* likewise */
 
   Vector(int64_t) pressure, saved_pressure; /* cycles, by instruction and port */
   Vector(Lifetime) timeline;
-  Vector(LogRow) log;
 
   Vector(Watch) watches;
-  bool log_full;
   Delay delay; /* why dispatch last stopped */
   Hazard hazard;
-  int64_t dispatched_micro_ops, issued_micro_ops; /* this cycle */
-  uint64_t busy_resources;
   bool scheduler_full;
   int64_t unretired; /* the in-order pipeline's oldest step in flight */
 };

@@ -87,8 +87,8 @@ Status run_in_order(Pipeline *pipeline) {
     Hazard hazard = issue_stage_in_order(pipeline, &lap_ended);
     if (pipeline->source && hazard == HAZARD_REGISTER)
       pipeline->now = operands_ready(pipeline, false) - 1;
-    if (pipeline->observer && !observe_in_order_end(pipeline, hazard))
-      return LOG_FULL;
+    if (pipeline->observer)
+      observe_in_order_end(pipeline, hazard);
     if (lap_ended && pipeline->repeat.searching && skip_if_repeating(pipeline))
       return DONE;
     if (pipeline->tail == pipeline->total && pipeline->slots >= 0 &&

@@ -42,8 +42,8 @@ INLINE Status run(Pipeline *pipeline, Mode mode) {
     int64_t tail = pipeline->tail;
     bool lap_ended = false;
     Delay delay = dispatch_stage(pipeline, &lap_ended, mode);
-    if (is_observed(pipeline, mode) && !observe_cycle_end(pipeline, delay))
-      return LOG_FULL;
+    if (is_observed(pipeline, mode))
+      observe_cycle_end(pipeline, delay);
     if (mode == BOOKED && pipeline->calendar.is_spoiled)
       return DONE;
 
