@@ -15,15 +15,14 @@ from llvmplug.markers.pairing import Extent, Mistake, SourceMarker, pair_markers
 from llvmplug.quoting import unescape
 
 # gcc puts a line marker wherever text from mca.h meets the user's.
-_LINE_MARKER = re.compile(rb"\n# \d+ .*")
+_LINE_MARKER = rb"\n# \d+ .*"
 _LITERALS = rb'((?:(?:\s*\n# \d+ .*\n)?\s*"(?:\\.|[^"\\])*")*)'
-_EVENT = re.compile(
-    rb'^# (\d+) "(.*)"'
+_EVENT = (
+    rb'(?m)^# (\d+) "(.*)"'
     rb"|enum __mca_region_(start|end) \{ __mca_length = sizeof\(%s"
-    rb"|^[ \t]*#pragma mca\b(?: *region *\(%s)?" % (_LITERALS, _LITERALS),
-    re.MULTILINE,
+    rb"|^[ \t]*#pragma mca\b(?: *region *\(%s)?" % (_LITERALS, _LITERALS)
 )
-_LITERAL = re.compile(rb'"((?:\\.|[^"\\])*)"')
+_LITERAL = rb'"((?:\\.|[^"\\])*)"'
 
 
 def preprocess(unit: TranslationUnit) -> bytes:
@@ -59,13 +58,13 @@ def written_in(preprocessed: bytes) -> WrittenMarkers:
     """The markers and pragmas of preprocessed text, in order."""
     written = WrittenMarkers([], [])
     file, line, position = "", 1, 0
-    for event in _EVENT.finditer(preprocessed):
+    for event in re.finditer(_EVENT, preprocessed):
         line += preprocessed.count(b"\n", position, event.start())
         position = event.start()
         if event[1]:
             file, line = unescape(event[2]).decode(errors="replace"), int(event[1]) - 1
             continue
-        literals = _LITERAL.findall(_LINE_MARKER.sub(b"", event[4] or event[5] or b""))
+        literals = re.findall(_LITERAL, re.sub(_LINE_MARKER, b"", event[4] or event[5] or b""))
         name = b"".join(map(unescape, literals)).decode(errors="replace")
         marker = SourceMarker(event[3] != b"end", name, file, line, "")
         (written.markers if event[3] else written.pragmas).append(marker)

@@ -27,7 +27,10 @@ DEFAULTS = Settings()
 Instructions = Sequence[Instruction | Outline]
 
 # Plain numbers, since looking up or combining the members of a Flag is slow.
-_TOTAL, _STEADY, _TIMINGS, _DEPENDENCIES, _PRESSURE, _EVERY_CYCLE, *_ = map(int, Want)
+_TOTAL, _STEADY, _TIMINGS, _DEPENDENCIES, _PRESSURE, _EVERY_CYCLE, _STATISTICS, _BOTTLENECKS = map(
+    int, Want
+)
+_DELAYS, _WAITS = tuple(Delay), tuple(Wait)
 
 
 class UnsupportedInstruction(McaError):
@@ -64,7 +67,7 @@ def _settings_row(settings: Settings) -> tuple[int, ...]:
 
 def _lifetime(row: tuple[int, ...]) -> Lifetime:
     dispatched, ready, issued, executed, retired, delay, wait, blocker = row
-    cause = Delay(delay), Wait(wait), blocker if blocker >= 0 else None
+    cause = _DELAYS[delay], _WAITS[wait], blocker if blocker >= 0 else None
     return Lifetime(dispatched, ready, issued, executed, retired, *cause)
 
 
@@ -145,7 +148,7 @@ class Runnable:
                 f"these views need more than the limit of {limits.MAX_COUNTED:,} instructions "
                 "or cycles. Ask for fewer iterations."
             )
-        wanted = _TOTAL | Want.STATISTICS.value * statistics | Want.BOTTLENECKS.value * bottlenecks
+        wanted = _TOTAL | _STATISTICS * statistics | _BOTTLENECKS * bottlenecks
         return self._run(settings, wanted)[6:]
 
 

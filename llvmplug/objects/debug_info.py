@@ -5,7 +5,6 @@ each call that led there. A `Stretch` is a run of code for which all of these ar
 a Mach-O debug map and Microsoft's CodeView each fill in the classes here.
 """
 
-import ntpath
 import posixpath
 import struct
 from abc import ABC, abstractmethod
@@ -173,4 +172,6 @@ def source_path(*parts: str) -> str:
     path = posixpath.join(*parts)
     if path.startswith("/") or not ("\\" in path or ":/" in path):
         return posixpath.normpath(path)
+    import ntpath
+
     return ntpath.normpath(ntpath.join(*parts)).replace("\\", "/")

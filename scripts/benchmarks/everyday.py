@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from reference import as_regions
+from reference import LLVM_MCA, as_regions
 
 from benchmarks._peer import CPU, against_llvm_mca, llvm_mca, mca_compat, real_blocks, save
 from benchmarks.harness import Bench, BenchmarkError, Row, faster, within
@@ -47,6 +47,11 @@ def _regions(bench: Bench) -> Iterator[Row]:
     )
     yield against_llvm_mca(f"`mca-compat`, {len(blocks):,} regions", compat, peer, 5)
     yield faster("`mca analyze --json`, the same, with bottlenecks and advice", full, peer, 1)
+    for title, flags in (("the default views", []), ("`-all-views`", ["-all-views"])):
+        words = ["-mtriple=x86_64", f"-mcpu={CPU}", *flags, source]
+        commands = ([bench.program(name), *words] for name in ("mca-compat", LLVM_MCA))
+        ours, peer = bench.compare(*commands, repeat=2)
+        yield against_llvm_mca(f"`mca-compat`, the same, with {title}", ours, peer, 1)
 
 
 def _scans(bench: Bench) -> Iterator[Row]:

@@ -87,18 +87,18 @@ def cut_timeline(model: CpuModel, run: Simulation, most_cycles: int, width: int)
     """The timeline of `run`, up to `most_cycles` cycles unless that is 0."""
     size = len(run.timings)
     cutoff = most_cycles or run.total_cycles
-    last_cycle = 0
-    sums = [[0, 0, 0] for _ in range(size)]
-    for execution, life in enumerate(run.timeline):
-        moments = [life.dispatched, life.ready, life.issued, life.executed, life.retired]
-        if not model.in_order:  # An instruction wider than the machine takes cycles to dispatch.
-            spread = -(-run.timings[execution % size].micro_ops // width)
-            moments += range(life.dispatched, life.dispatched + spread)
-        last_cycle = max([last_cycle, *(moment for moment in moments if moment < cutoff)])
-        waits = sums[execution % size]
-        waits[0] += life.issued - life.dispatched
-        waits[1] += life.issued - life.ready
-        waits[2] += max(life.retired - life.executed - 1, 0)
+    dispatched, ready, issued, executed, retired, *_ = zip(*run.timeline, strict=True)
+    moments = {0, *dispatched, *ready, *issued, *executed, *retired}
+    retiring = [max(end - done - 1, 0) for done, end in zip(executed, retired, strict=True)]
+    sums = []
+    for place, timing in enumerate(run.timings):
+        own = slice(place, None, size)
+        if timing.micro_ops > width and not model.in_order:  # it takes cycles to dispatch
+            spread = range(-(-timing.micro_ops // width))
+            moments.update(first + cycle for first in dispatched[own] for cycle in spread)
+        starts = sum(issued[own])
+        sums.append((starts - sum(dispatched[own]), starts - sum(ready[own]), sum(retiring[own])))
+    last_cycle = max([moment for moment in moments if moment < cutoff])
     executions = len(run.timeline) // size
     averages = [tuple(cycles / executions for cycles in waits) for waits in sums]
     averages.append(tuple(sum(column) / len(run.timeline) for column in zip(*sums, strict=True)))

@@ -37,14 +37,17 @@ def _views(report: CompatReport, region: RegionReport, intel: bool) -> list[str]
     return lines
 
 
-def render_text(report: CompatReport, intel: bool = False) -> str:
-    """What llvm-mca prints."""
-    lines = []
-    for index, region in enumerate(report.regions):
-        if region.listing.marked:
-            name = region.listing.name
-            lines += ["", f"[{index}] Code Region" + f" - {name}" * bool(name), ""]
-        lines += _views(report, region, intel)
+def _region_text(report: CompatReport, index: int, intel: bool) -> str:
+    region, lines = report.regions[index], []
+    if region.listing.marked:
+        name = region.listing.name
+        lines += ["", f"[{index}] Code Region" + f" - {name}" * bool(name), ""]
+    lines += _views(report, region, intel)
     if "".join(lines).replace("\t", "").isprintable():
         return "\n".join([*lines, ""])
     return "".join(printable(line, keep="\t") + "\n" for line in lines)
+
+
+def render_text(report: CompatReport, intel: bool = False) -> str:
+    """What llvm-mca prints."""
+    return "".join([_region_text(report, index, intel) for index in range(len(report.regions))])

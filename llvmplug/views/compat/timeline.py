@@ -1,5 +1,6 @@
 """The timeline view and its table of average waits."""
 
+import functools
 from collections.abc import Sequence
 
 from llvmplug.analysis.compat.figures import Timeline
@@ -17,19 +18,24 @@ def _stages(life: Lifetime) -> str:
     return letters
 
 
-def _chart(timeline: Timeline, texts: Sequence[str]) -> list[str]:
-    cycles = range(timeline.last_cycle + 1)
+@functools.lru_cache(maxsize=128)
+def _scale(last_cycle: int) -> tuple[tuple[str, ...], str]:
+    """The lines that number the cycles, and the dots behind each bar."""
+    cycles = range(last_cycle + 1)
     upper, lower = (
         "".join(str(c % 10) if c // 10 % 2 == odd else " " for c in cycles) for odd in (1, 0)
     )
-    lines = ["", "", "Timeline view:"]
-    lines += [" " * 10 + upper] * (timeline.last_cycle >= 10) + [f"Index     {lower}"]
-    ruler = "".join("." if c % 5 == 0 or c == timeline.last_cycle else " " for c in cycles)
+    heading = [" " * 10 + upper] * (last_cycle >= 10) + [f"Index     {lower}"]
+    return tuple(heading), "".join("." if c % 5 == 0 or c == last_cycle else " " for c in cycles)
+
+
+def _chart(timeline: Timeline, texts: Sequence[str]) -> list[str]:
+    heading, ruler = _scale(timeline.last_cycle)
+    lines = ["", "", "Timeline view:", *heading] + [""] * bool(timeline.lifetimes)
     for execution, life in enumerate(timeline.lifetimes):
         iteration, index = divmod(execution, len(texts))
         bar = ruler[: life.dispatched] + _stages(life) + ruler[life.retired + 1 :]
-        lines += [""] * (execution == 0)
-        lines.append(row((0, f"[{iteration},{index}]"), (10, f"{bar}   {texts[index]}")))
+        lines.append(f"{f'[{iteration},{index}]':9} {bar}   {texts[index]}")
     if len(timeline.lifetimes) < timeline.iterations * len(texts):
         lines.append("Truncated display due to cycle limit")
     return lines
