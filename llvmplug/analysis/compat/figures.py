@@ -1,7 +1,9 @@
 """The figures of a plain run: the summary, resource pressure and the timeline."""
 
 import itertools
+import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from llvmplug.machine.model import CpuModel
@@ -63,24 +65,34 @@ def simulated_pressure(run: Simulation, iterations: int) -> Pressure:
     return Pressure(run.spread.by_instruction, [total / iterations for total in totals])
 
 
-def even_pressure(model: CpuModel, timings: Sequence[Timing]) -> Pressure:
-    """The pressure if each use of a group were spread evenly over its members."""
-    from fractions import Fraction
-
+@cache
+def _even_shares(model: CpuModel) -> tuple[int, list[list[tuple[int, int]]]]:
+    """The parts that a cycle is cut into, so that all shares are whole, and for each resource how
+    many of them go to each port. A group may list a member more than once."""
     ports: dict[int, list[int]] = {}
     for index, port in enumerate(model.ports):
         ports.setdefault(port.resource, []).append(index)
+    groups = [resource.members or (index,) for index, resource in enumerate(model.resources)]
+    divisors = [
+        [(p, len(members) * len(ports[unit])) for unit in members for p in ports.get(unit, ())]
+        for members in groups
+    ]
+    parts = math.lcm(*[divisor for each in divisors for _, divisor in each])
+    return parts, [[(port, parts // divisor) for port, divisor in each] for each in divisors]
+
+
+def even_pressure(model: CpuModel, timings: Sequence[Timing]) -> Pressure:
+    """The pressure if each use of a group were spread evenly over its members."""
+    parts, shares = _even_shares(model)
     rows = []
     for timing in timings:
-        row = [Fraction(0)] * len(model.ports)
+        row = [0] * len(model.ports)
         for resource, cycles in timing.net_resource_cycles:
-            members = model.resources[resource].members or (resource,)
-            for member in members:
-                for index in ports.get(member, ()):
-                    row[index] += Fraction(cycles, len(members) * len(ports[member]))
+            for port, share in shares[resource]:
+                row[port] += cycles * share
         rows.append(row)
-    totals = [float(sum(column)) for column in zip(*rows, strict=True)]
-    return Pressure([list(map(float, row)) for row in rows], totals)
+    totals = [sum(column) / parts for column in zip(*rows, strict=True)]
+    return Pressure([[cell / parts for cell in row] for row in rows], totals)
 
 
 def cut_timeline(model: CpuModel, run: Simulation, most_cycles: int, width: int) -> Timeline:
