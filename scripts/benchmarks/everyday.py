@@ -48,7 +48,7 @@ def _regions(bench: Bench) -> Iterator[Row]:
     yield against_llvm_mca(f"`mca-compat`, {len(blocks):,} regions", compat, peer, 5)
     yield faster("`mca analyze --json`, the same, with bottlenecks and advice", full, peer, 1)
     for title, flags in (("the default views", []), ("`-all-views`", ["-all-views"])):
-        words = ["-mtriple=x86_64", f"-mcpu={CPU}", *flags, source]
+        words = ["-mtriple=x86_64", f"-mcpu={CPU}", *flags, str(source)]
         commands = ([bench.program(name), *words] for name in ("mca-compat", LLVM_MCA))
         ours, peer = bench.compare(*commands, repeat=2)
         yield against_llvm_mca(f"`mca-compat`, the same, with {title}", ours, peer, 1)
