@@ -6,6 +6,10 @@
 #include "sim/observe/statistics.h"
 #include "tuples.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 static const char HANDLE_NAME[] = "llvmplug.code";
 /* An analysis makes about this many what-if runs, and some of them change nothing. */
 enum { REMEMBERED_RUNS = 16 };
@@ -243,6 +247,16 @@ static PyObject *bottlenecks_of(const Bottlenecks *found) {
                        ARRAY(found->links));
 }
 
+/* glibc keeps up to 64 MiB of freed memory for later, which Python's objects cannot use. A run
+ * takes about 1 KiB for each instruction. */
+static void return_memory(size_t instructions) {
+#ifdef __GLIBC__
+  if (instructions > 4096)
+    malloc_trim(0);
+#endif
+  (void)instructions;
+}
+
 static PyObject *simulate(PyObject *Py_UNUSED(module), PyObject *arguments) {
   PyObject *handle, *settings_row, *naming;
   int wanted;
@@ -286,6 +300,7 @@ static PyObject *simulate(PyObject *Py_UNUSED(module), PyObject *arguments) {
                 bottlenecks_of(observer.bottlenecks));
   simulator_free(&simulator);
   observer_free(&observer);
+  return_memory(held->count);
   return result;
 }
 

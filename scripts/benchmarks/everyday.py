@@ -59,7 +59,7 @@ def _scans(bench: Bench) -> Iterator[Row]:
     ours, peer = bench.compare([mca, "scan", "--json", small], ["objdump", "-d", small])
     yield within("`mca scan --json` of libzstd, beside `objdump -d`", ours, peer, 4)
     if not bench.quick:
-        ours = bench.measure([mca, "scan", _library("libLLVM.so.22.1")], repeat=1)
+        ours = bench.measure([mca, "scan", _library("libLLVM.so.22.1")], repeat=3)
         loops = ours.stdout.partition(" has ")[2].split()[0]
         result, met = f"{ours.wall:.1f} s (wall)", ours.wall <= 5
         yield Row(f"`mca scan` of libLLVM, {loops} loops", ours, "none", result, "at most 5 s", met)
