@@ -82,7 +82,7 @@ def _features(arguments: Arguments) -> tuple[str, ...]:
     return tuple(feature if feature[0] in "+-" else f"+{feature}" for feature in features)
 
 
-def _report(arguments: Arguments, architecture: str | None) -> str:
+def _report(arguments: Arguments, architecture: str | None) -> list[str]:
     from llvmplug.analysis.compat.inputs import Target, load
     from llvmplug.analysis.compat.reports import report_on
     from llvmplug.machine.cpus import find_cpu
@@ -121,7 +121,7 @@ def _report(arguments: Arguments, architecture: str | None) -> str:
         from llvmplug.views.compat.json_form import render_json
 
         triple = arguments.text("mtriple") or ARCHITECTURES[loaded.cpu.architecture].triple
-        return render_json(report, triple)
+        return [render_json(report, triple)]
     from llvmplug.views.compat.text import render_text
 
     return render_text(report, bool(loaded.dialect.variant))
@@ -145,12 +145,13 @@ def _run(words: Sequence[str]) -> int:
         return console.DONE
     output = arguments.text("o")
     if output in ("", "-"):
-        console.write(_report(arguments, architecture))
+        for piece in _report(arguments, architecture):
+            console.write(piece)
     else:
         from llvmplug.cli.options import refuse_overwrite
 
         refuse_overwrite(output, arguments.path)
-        write_atomically(output, _report(arguments, architecture).encode())
+        write_atomically(output, "".join(_report(arguments, architecture)).encode())
     return console.DONE
 
 

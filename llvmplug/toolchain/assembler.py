@@ -266,5 +266,5 @@ def assemble(
         try:
             return assembler.assemble(text, name=name, intel=intel, cpu=cpu)
         except AssemblyError as error:
-            refusals.append(error)
-    raise min(refusals, key=lambda error: len(error.diagnostics))
+            refusals.append(error.diagnostics)  # the error itself would keep every caller's data
+    raise AssemblyError(name, text, min(refusals, key=len))

@@ -161,6 +161,8 @@ def _renamed(found: Regions, symbols: Mapping[str, str]) -> Regions:
 
 def _instrumented(region: Region, found: dict[tuple[int, int], Instruments]) -> Region:
     """A region of that text, with what holds for each of its instructions."""
+    if not found or not region.body:
+        return region
     by_offset = {offset: each for (_, offset), each in found.items()}
 
     def one(located: Located) -> Located:
@@ -179,6 +181,4 @@ def _instrumented(region: Region, found: dict[tuple[int, int], Instruments]) -> 
             inner_loops=tuple(map(whole, body.inner_loops)),
         )
 
-    if not found or not region.body:
-        return region
     return replace(region, body=whole(region.body), versions=tuple(map(whole, region.versions)))

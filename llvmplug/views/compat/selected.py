@@ -45,5 +45,5 @@ def render_views(
         request = Request(views & ~unasked, settings, shown, give_up=Unsupported.REGION)
         report = report_on(model, listings, request, options.jobs)
         warnings += report.warnings
-        texts.append(f"CPU: {cpu.name}\n" * (len(cpus) > 1) + render_text(report, intel))
+        texts.append(f"CPU: {cpu.name}\n" * (len(cpus) > 1) + "".join(render_text(report, intel)))
     return "\n".join(texts), tuple(dict.fromkeys(warnings))

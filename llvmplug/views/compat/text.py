@@ -48,6 +48,6 @@ def _region_text(report: CompatReport, index: int, intel: bool) -> str:
     return "".join(printable(line, keep="\t") + "\n" for line in lines)
 
 
-def render_text(report: CompatReport, intel: bool = False) -> str:
-    """What llvm-mca prints."""
-    return "".join([_region_text(report, index, intel) for index in range(len(report.regions))])
+def render_text(report: CompatReport, intel: bool = False) -> list[str]:
+    """What llvm-mca prints for each region. Joining them would double the memory."""
+    return [_region_text(report, index, intel) for index in range(len(report.regions))]
