@@ -1,1 +1,1 @@
-"""The figures of llvm-mca's views, worked out from our simulator's results and event log."""
+"""The figures of llvm-mca's views, worked out from our simulator's results and counts."""

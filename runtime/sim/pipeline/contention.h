@@ -1,5 +1,5 @@
 /* Asks which ports are in a step's way, and changes nothing. The issue stage asks before it takes
- * ports, and the event log asks in order to say what a waiting step waits for. */
+ * ports, and the observer asks in order to say what a waiting step waits for. */
 #ifndef MCA_CONTENTION_H
 #define MCA_CONTENTION_H
 
